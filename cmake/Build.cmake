@@ -1,0 +1,40 @@
+# Compiler settings, and the functions that the folders under src/ are built with.
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>")
+
+find_package(Threads REQUIRED)
+
+# Adds every folder at or below the given ones that has a CMakeLists.txt.
+function(pushpop_add_subdirectories)
+  foreach(root IN LISTS ARGN)
+    file(GLOB_RECURSE lists CONFIGURE_DEPENDS ${root}/CMakeLists.txt)
+    foreach(list IN LISTS lists)
+      cmake_path(GET list PARENT_PATH folder)
+      add_subdirectory(${folder})
+    endforeach()
+  endforeach()
+endfunction()
+
+# Makes the current folder includable as "<folder>/...". Each folder gets an include root of its
+# own, so that including a layer without linking it fails to compile.
+function(pushpop_layer_includes target scope)
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
+  set(root ${PROJECT_BINARY_DIR}/layers/${folder})
+  file(MAKE_DIRECTORY ${root})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/${folder} SYMBOLIC)
+  target_include_directories(${target} ${scope} ${root})
+endfunction()
+
+# A static library of every source file at or below the current folder.
+function(pushpop_layer target)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_library(${target} STATIC ${sources})
+  pushpop_layer_includes(${target} PUBLIC)
+endfunction()

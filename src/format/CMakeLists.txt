@@ -1,0 +1,2 @@
+add_library(pushpop_format INTERFACE)
+pushpop_layer_includes(pushpop_format INTERFACE)

@@ -1,0 +1,2 @@
+add_library(pushpop_settings INTERFACE)
+pushpop_layer_includes(pushpop_settings INTERFACE)

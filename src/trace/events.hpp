@@ -1,0 +1,94 @@
+// What a recording holds, whatever it was read from. All text is valid UTF-8.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace pushpop::trace {
+
+/// Nanoseconds since the recording's start, on one axis for all processes.
+using Nanos = std::int64_t;
+
+enum class Fate : std::uint8_t {
+  running,
+  exited,     ///< Ran its exit handlers.
+  vanished,   ///< Killed, or left through _exit or exec.
+  elsewhere,  ///< On another host, and not known to have ended.
+};
+
+/// One program image: an exec under the same pid starts another.
+struct Process {
+  std::uint32_t index = 0;  ///< Its place in Source::processes().
+  std::int32_t pid = 0;
+  std::string host;
+  std::string name;
+  std::vector<std::string> command;
+  std::optional<std::int32_t> rank;
+  Nanos start_ns = 0;
+  Nanos end_ns = 0;  ///< The last moment it is known to have lived.
+  Fate fate = Fate::exited;
+};
+
+/// One sequence of properly ordered events. A tid recurs when the kernel reuses it, and for the
+/// calls of a signal handler that interrupted an NVTX call; those overlap their thread's in time.
+struct Thread {
+  std::uint32_t index = 0;  ///< Its place in Source::threads().
+  const Process* process = nullptr;
+  std::int32_t tid = 0;
+  std::string name;  ///< Empty if it was never named.
+  bool in_signal_handler = false;
+};
+
+/// What many events have in common. The text lives as long as the batch.
+struct Label {
+  std::string_view name;
+  std::string_view domain;             ///< Empty for the default domain.
+  std::string_view category_name;      ///< Empty if the category has none.
+  std::uint32_t category = 0;          ///< 0 for none.
+  std::optional<std::uint32_t> color;  ///< ARGB. Many clients leave alpha 0 and mean opaque.
+  bool registered = false;             ///< The name came as a registered string.
+};
+
+inline constexpr std::uint32_t no_payload = UINT32_MAX;
+
+/// A push/pop range, and the common part of the other kinds.
+struct Range {
+  Nanos start_ns = 0;
+  Nanos end_ns = 0;
+  Nanos self_ns = 0;                   ///< The duration that none of its children covers.
+  std::uint32_t label = 0;             ///< Index into Batch::labels.
+  std::uint32_t payload = no_payload;  ///< Index into Batch::payloads.
+  std::uint32_t depth = 0;             ///< On its domain's stack, from 0.
+  bool unfinished = false;             ///< Never closed: end_ns is its process's end_ns.
+  bool clipped = false;                ///< Part of it lies outside what was recorded or selected.
+
+  Nanos duration() const { return end_ns - start_ns; }
+  /// Whether it belongs in duration statistics.
+  bool whole() const { return !unfinished && !clipped; }
+};
+
+enum class AsyncKind : std::uint8_t {
+  start_end,
+  deferred,  ///< Submitted after the fact, with times of its own.
+  lock_wait,
+  lock_failed_wait,
+  lock_hold,
+};
+
+/// A range on no thread's stack. It has no children, and may overlap any other.
+struct AsyncRange : Range {
+  AsyncKind kind = AsyncKind::start_end;
+  const Thread* thread = nullptr;      ///< Where it started.
+  const Thread* end_thread = nullptr;  ///< Null if it never ended.
+};
+
+struct Mark {
+  Nanos time_ns = 0;
+  std::uint32_t label = 0;
+  std::uint32_t payload = no_payload;
+};
+
+}  // namespace pushpop::trace

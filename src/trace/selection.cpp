@@ -1,0 +1,36 @@
+#include "trace/selection.hpp"
+
+#include <algorithm>
+
+#include "settings/glob.hpp"
+
+namespace pushpop::trace {
+
+bool Selection::filters_names() const {
+  return !(include.empty() && exclude.empty() && include_domain.empty() && exclude_domain.empty());
+}
+
+bool Selection::keeps(std::string_view name, std::string_view domain) const {
+  return settings::passes(include, exclude, name) &&
+         settings::passes(include_domain, exclude_domain, domain);
+}
+
+bool Selection::keeps_process(std::int32_t pid) const {
+  return pids.empty() || std::find(pids.begin(), pids.end(), pid) != pids.end();
+}
+
+bool Selection::clip(Range& range) const {
+  if (range.end_ns < from_ns || range.start_ns > to_ns) return false;
+  if (range.start_ns < from_ns) {
+    range.start_ns = from_ns;
+    range.clipped = true;
+  }
+  if (range.end_ns > to_ns) {
+    range.end_ns = to_ns;
+    range.clipped = true;
+    range.unfinished = false;
+  }
+  return true;
+}
+
+}  // namespace pushpop::trace

@@ -1,0 +1,30 @@
+// The part of a recording that a reader asks for.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "trace/events.hpp"
+
+namespace pushpop::trace {
+
+/// A range that the names drop leaves its children, which then count as its parent's. A range that
+/// reaches past `from_ns` or `to_ns` is cut there and marked as clipped.
+struct Selection {
+  std::vector<std::string> include, exclude, include_domain, exclude_domain;  ///< Globs.
+  std::vector<std::int32_t> pids;                                             ///< Empty for all.
+  Nanos from_ns = std::numeric_limits<Nanos>::min();
+  Nanos to_ns = std::numeric_limits<Nanos>::max();
+
+  bool filters_names() const;
+  bool keeps(std::string_view name, std::string_view domain) const;
+  bool keeps_process(std::int32_t pid) const;
+  bool keeps_time(Nanos time_ns) const { return from_ns <= time_ns && time_ns <= to_ns; }
+  /// Cuts the range to the selected time; false if none of it is inside. Leaves self_ns alone.
+  bool clip(Range& range) const;
+};
+
+}  // namespace pushpop::trace
