@@ -39,4 +39,7 @@ struct Anomaly {
 /// One entry for each kind, process and thread, in a stable order.
 using Anomalies = std::vector<Anomaly>;
 
+/// Adds to the entry with the same kind, process and thread, or inserts one.
+void add_anomaly(Anomalies& anomalies, Anomaly anomaly);
+
 }  // namespace pushpop::trace

@@ -1,0 +1,67 @@
+// Every kind of anomaly, with its cause and its remedy.
+#pragma once
+
+#include "trace/anomaly.hpp"
+
+// clang-format off
+#define PUSHPOP_ANOMALY_KINDS(KIND) \
+  KIND(pop_without_push, mistake, "A pop found no open range in its domain on its thread", \
+       "Pop on the thread and in the domain of the push, or use a start/end range") \
+  KIND(range_left_open, mistake, "A range was still open when its thread or program ended normally", \
+       "Close it on every path, best with a scope guard") \
+  KIND(unknown_range_end, mistake, "A range end named an id that no start had returned", \
+       "Pass the id that the start returned, in the same process") \
+  KIND(repeated_range_end, mistake, "A range was ended a second time", \
+       "End each range once") \
+  KIND(unknown_handle, mistake, "A call passed a handle or id that was never issued", \
+       "Pass only what NVTX's create and register calls returned") \
+  KIND(malformed_attributes, mistake, "Attributes were null, too small or of an unknown type", \
+       "Zero the struct, then set its version and size") \
+  KIND(bad_schema, mistake, "A payload schema is unknown, cyclic, too deep, too large or names an unknown type", \
+       "Register it, and all that it names, in the event's domain and within the limits") \
+  KIND(short_payload, mistake, "A payload was shorter than its schema", \
+       "Pass the size of the whole struct") \
+  KIND(unknown_time_domain, mistake, "A timestamp came from a clock that could not be related to the recording's", \
+       "Give its time domain two sync points, or a conversion factor") \
+  KIND(lock_misuse, mistake, "A lock call came out of order", \
+       "Call AcquireStart, then AcquireSuccess or AcquireFailed, then Releasing") \
+  KIND(payload_declined, loss, "A payload field uses a feature that is not decoded; the other fields are kept", \
+       "Put the value in the payload itself") \
+  KIND(payload_too_large, loss, "A payload was cut at the size limit", \
+       "Attach less to one event") \
+  KIND(name_too_long, loss, "A name was cut at 4,096 bytes", \
+       "Shorten the name") \
+  KIND(stack_too_deep, loss, "A push was not recorded, since its thread had 4,096 ranges open", \
+       "Look for a push with no pop") \
+  KIND(too_many_open_ranges, loss, "A start was not recorded, since its process had 262,144 start/end ranges open", \
+       "Look for a start with no end") \
+  KIND(too_many_definitions, loss, "A string, domain, name or schema came after the limit on definitions", \
+       "Register only text that recurs, and pass the rest as plain strings") \
+  KIND(write_failed, loss, "Events could not be written", \
+       "Record to a writable directory with room, and leave the program a spare file descriptor") \
+  KIND(size_limit_reached, loss, "Events came after the recording had reached --max-size", \
+       "Raise --max-size, or keep the newest events with --ring") \
+  KIND(out_of_memory, loss, "Events were dropped because the recorder could not map memory", \
+       "Raise the program's memory limit") \
+  KIND(process_not_recorded, loss, "A process used NVTX but could not write its files", \
+       "Record to a directory with room, and check the limit on file sizes") \
+  KIND(damaged_file, loss, "Part of a file is missing or fails its checks; the rest was read", \
+       "Copy the recording again, whole, from where it was made") \
+  KIND(gpu_records_dropped, loss, "CUPTI dropped GPU records or left them incomplete", \
+       "Record a shorter window, and synchronise the device before the program ends") \
+  KIND(gpu_unavailable, loss, "GPU work was asked for and could not be captured", \
+       "See the message that the program printed") \
+  KIND(ring_overwritten, note, "Older blocks of events were overwritten by the ring", \
+       "Raise --ring to look further back") \
+  KIND(stale_view, note, "A process on another host may still be writing, so its newest events may be missing", \
+       "Run pushpop on that host, or wait for the job to end")
+// clang-format on
+
+namespace pushpop::trace::kinds {
+
+#define PUSHPOP_DEFINE_KIND(name, severity, cause, remedy) \
+  inline constexpr AnomalyKind name{#name, Severity::severity, cause, remedy};
+PUSHPOP_ANOMALY_KINDS(PUSHPOP_DEFINE_KIND)
+#undef PUSHPOP_DEFINE_KIND
+
+}  // namespace pushpop::trace::kinds
