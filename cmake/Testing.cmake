@@ -22,3 +22,18 @@ function(pushpop_unit_test name)
   target_link_libraries(${name} PRIVATE GTest::gmock GTest::gtest_main)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
+
+# pushpop_benchmark(<name> <source>...): a program that is timed, so optimised in every build. It
+# can include "bench/timing.hpp".
+function(pushpop_benchmark name)
+  pushpop_program(${name} ${ARGN})
+  target_compile_options(${name} PRIVATE -O2)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
+endfunction()
+
+# pushpop_fuzzer(<name> <source>...): the sources define LLVMFuzzerTestOneInput. `./dev fuzz` links
+# them with libFuzzer; other builds only compile them.
+function(pushpop_fuzzer name)
+  add_library(${name} OBJECT ${ARGN})
+  target_link_libraries(${name} PRIVATE pushpop::headers Threads::Threads)
+endfunction()
