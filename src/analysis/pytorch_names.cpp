@@ -1,0 +1,33 @@
+#include "analysis/pytorch_names.hpp"
+
+namespace pushpop::analysis {
+namespace {
+
+/// Removes `key` and the digits after it from the front of the text, if it starts with both.
+void skip_numbered_field(std::string_view& text, std::string_view key) {
+  if (!text.starts_with(key)) return;
+  std::size_t end = key.size();
+  while (end < text.size() && text[end] >= '0' && text[end] <= '9') ++end;
+  if (end > key.size()) text.remove_prefix(end);
+}
+
+bool is_pytorch_suffix(std::string_view text) {
+  const std::size_t size = text.size();
+  skip_numbered_field(text, ", seq = ");
+  skip_numbered_field(text, ", op_id = ");
+  // The lists are not looked into, because the limit on a name's length may have cut them.
+  return (text.empty() && size > 0) || text.starts_with(", sizes = [") ||
+         text.starts_with(", input_op_ids = [");
+}
+
+}  // namespace
+
+std::string_view without_pytorch_suffix(std::string_view name) {
+  for (std::size_t comma = name.find(','); comma != std::string_view::npos;
+       comma = name.find(',', comma + 1)) {
+    if (is_pytorch_suffix(name.substr(comma))) return name.substr(0, comma);
+  }
+  return name;
+}
+
+}  // namespace pushpop::analysis

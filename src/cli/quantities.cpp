@@ -1,0 +1,67 @@
+#include "cli/quantities.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "trace/error.hpp"
+
+namespace pushpop::cli {
+namespace {
+
+using UnitScales = std::map<std::string_view, std::int64_t>;
+
+std::optional<std::int64_t> parse_scaled(std::string_view text, const UnitScales& scales,
+                                         std::string_view bare_unit) {
+  // A long double holds every 64-bit integer, so times copied from `dump` stay exact.
+  long double number = 0;
+  const char* const end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, number);
+  const auto scale = scales.find(stop == end ? bare_unit : std::string_view(stop, end));
+  if (error != std::errc() || scale == scales.end() || !(number >= 0)) return std::nullopt;
+  const long double scaled = std::round(number * scale->second);
+  if (scaled >= 0x1p63L) return std::nullopt;
+  return std::int64_t(scaled);
+}
+
+}  // namespace
+
+trace::Nanos parse_duration(std::string_view text, std::string_view bare_unit) {
+  constexpr std::int64_t second = 1'000'000'000;
+  const UnitScales scales{
+      {"ns", 1},          {"us", 1000},         {"ms", 1'000'000},    {"s", second},
+      {"m", 60 * second}, {"min", 60 * second}, {"h", 3600 * second}, {"d", 86400 * second}};
+  if (const auto duration = parse_scaled(text, scales, bare_unit)) return *duration;
+  throw trace::Error(
+      fmt::format("'{}' is not a time; write it like 300us, 20ms, 1.5s or 5m", text));
+}
+
+std::uint64_t parse_size(std::string_view text) {
+  std::string lower(text);
+  std::transform(lower.begin(), lower.end(), lower.begin(),
+                 [](unsigned char letter) { return std::tolower(letter); });
+  if (lower.ends_with('b')) lower.pop_back();
+  const UnitScales scales{{"", 1},         {"k", 1 << 10},   {"ki", 1 << 10},
+                          {"m", 1 << 20},  {"mi", 1 << 20},  {"g", 1 << 30},
+                          {"gi", 1 << 30}, {"t", 1LL << 40}, {"ti", 1LL << 40}};
+  if (const auto size = parse_scaled(lower, scales, "")) return *size;
+  throw trace::Error(fmt::format("'{}' is not a size; write it like 512K, 4M or 1G", text));
+}
+
+std::int64_t parse_integer(std::string_view text, std::int64_t least, std::int64_t most) {
+  std::int64_t number = 0;
+  const char* const end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, number);
+  if (error != std::errc() || stop != end || number < least || number > most) {
+    throw trace::Error(fmt::format("'{}' is not a whole number from {} to {}", text, least, most));
+  }
+  return number;
+}
+
+}  // namespace pushpop::cli

@@ -1,0 +1,54 @@
+#include "export/anomalies.hpp"
+
+#include <fmt/core.h>
+
+#include "export/json.hpp"
+#include "export/text.hpp"
+
+namespace pushpop::exports {
+
+std::string_view severity_name(trace::Severity severity) {
+  if (severity == trace::Severity::mistake) return "mistake";
+  return severity == trace::Severity::loss ? "loss" : "note";
+}
+
+trace::Anomalies merged_by_kind(const trace::Anomalies& anomalies) {
+  trace::Anomalies merged;
+  for (trace::Anomaly anomaly : anomalies) {
+    anomaly.process = nullptr;
+    anomaly.thread = nullptr;
+    trace::add_anomaly(merged, std::move(anomaly));
+  }
+  return merged;
+}
+
+std::string anomaly_message(const trace::Anomaly& anomaly) {
+  const std::string detail = anomaly.detail.empty() ? "" : fmt::format(" ({})", anomaly.detail);
+  return fmt::format("{}{}. {}.", anomaly.kind->cause, detail, anomaly.kind->remedy);
+}
+
+void print_anomalies(const trace::Anomalies& anomalies, std::FILE* file) {
+  // The warnings belong after the results, also where both streams go to one file.
+  if (!anomalies.empty()) std::fflush(stdout);
+  for (const trace::Anomaly& anomaly : merged_by_kind(anomalies)) {
+    const std::string line = fmt::format(
+        "{}: {} x{}: {}\n", anomaly.kind->severity == trace::Severity::note ? "note" : "warning",
+        anomaly.kind->name, format_count(anomaly.count), terminal_safe(anomaly_message(anomaly)));
+    std::fputs(line.c_str(), file);
+  }
+}
+
+void write_anomalies(const trace::Anomalies& anomalies, JsonWriter& json) {
+  json.begin_array();
+  for (const trace::Anomaly& anomaly : merged_by_kind(anomalies)) {
+    json.begin_object();
+    json.field("kind", anomaly.kind->name);
+    json.field("count", anomaly.count);
+    json.field("severity", severity_name(anomaly.kind->severity));
+    json.field("message", anomaly_message(anomaly));
+    json.end_object();
+  }
+  json.end_array();
+}
+
+}  // namespace pushpop::exports

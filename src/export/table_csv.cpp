@@ -1,0 +1,60 @@
+#include <fmt/core.h>
+
+#include <cmath>
+#include <iterator>
+
+#include "export/table.hpp"
+#include "export/text.hpp"
+
+namespace pushpop::exports {
+namespace {
+
+bool spreadsheet_would_run(std::string_view text) {
+  const std::size_t first = text.find_first_not_of(" \t\n");
+  return first != std::string_view::npos &&
+         std::string_view("=+-@").find(text[first]) != std::string_view::npos;
+}
+
+struct CsvField {
+  const analysis::Column& column;
+  std::string& line;
+
+  void operator()(std::monostate) const {}
+  void operator()(std::integral auto number) const { line += std::to_string(number); }
+
+  void operator()(double number) const {
+    if (!std::isfinite(number)) return;
+    line += column.decimals < 0 ? fmt::format("{}", number)
+                                : fmt::format("{:.{}f}", number, column.decimals);
+  }
+
+  void operator()(const std::string& text) const {
+    const std::string safe = terminal_safe(text, "\n\t");
+    const bool quoted = safe.find_first_of(",\"\n") != std::string::npos;
+    if (quoted) line += '"';
+    if (spreadsheet_would_run(safe)) line += '\'';
+    for (const char character : safe) line.append(character == '"' ? 2 : 1, character);
+    if (quoted) line += '"';
+  }
+};
+
+}  // namespace
+
+trace::Anomalies write_csv_table(const analysis::Table& table, std::FILE* file) {
+  std::string line;
+  const auto write_row = [&](std::span<const analysis::Cell> cells) {
+    line.clear();
+    for (std::size_t index = 0; index < cells.size(); ++index) {
+      if (index > 0) line += ',';
+      std::visit(CsvField{table.columns[index], line}, cells[index]);
+    }
+    write_text(file, line += '\n');
+  };
+  std::vector<analysis::Cell> keys;
+  keys.reserve(table.columns.size());
+  for (const analysis::Column& column : table.columns) keys.emplace_back(column.key);
+  write_row(keys);
+  return table.produce(write_row);
+}
+
+}  // namespace pushpop::exports
