@@ -1,0 +1,1 @@
+pushpop_plugin(print_ranges print_ranges.cpp)
