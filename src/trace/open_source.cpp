@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "trace/error.hpp"
+#include "trace/nsys/nsys_source.hpp"
 #include "trace/source.hpp"
 
 namespace pushpop::trace {
@@ -13,6 +14,14 @@ unsigned default_workers() {
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return most;
   return std::clamp(CPU_COUNT(&allowed), 1, most);
+}
+
+std::unique_ptr<Source> open_source(const std::filesystem::path& path, const OpenOptions& options) {
+  std::error_code error;
+  if (std::filesystem::is_directory(path, error)) {
+    throw Error("'" + path.string() + "' is a directory. Name an nsys .sqlite export");
+  }
+  return open_nsys_database(path, options);
 }
 
 }  // namespace pushpop::trace

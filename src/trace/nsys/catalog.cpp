@@ -1,0 +1,148 @@
+#include "trace/nsys/catalog.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+#include <set>
+
+#include "trace/nsys/gpu_tables.hpp"
+
+namespace pushpop::trace::nsys {
+namespace {
+
+struct Lifetime {
+  Nanos first_ns = std::numeric_limits<Nanos>::max();
+  Nanos last_ns = std::numeric_limits<Nanos>::min();
+};
+
+}  // namespace
+
+std::string_view Strings::find(const Database& database, std::int64_t id) const {
+  const std::lock_guard lock(mutex_);
+  const auto [entry, is_new] = known_.try_emplace(id);
+  if (is_new && database.has_table("StringIds")) {
+    Statement query(database, "SELECT value FROM StringIds WHERE id = ?");
+    query.bind_integer(1, id);
+    if (query.next()) entry->second = query.text(0);
+  }
+  return entry->second;
+}
+
+EventTimes event_times(const Database& database) {
+  EventTimes times{"start", "end"};
+  if (!database.has_column("ANALYSIS_DETAILS", "stopTime")) return times;
+  Statement session(database, "SELECT startTime, stopTime, duration FROM ANALYSIS_DETAILS");
+  if (!session.next() || session.integer(0) <= 0) return times;
+  // For ranges left open nsys forgets to subtract the session's start from the system's clock. A
+  // start/end range then ends when the session stops, and a push/pop range ends as it starts.
+  const std::string never_popped =
+      fmt::format("start = end AND start > {} AND start BETWEEN {} AND {}", session.integer(2),
+                  session.integer(0), session.integer(1));
+  times.start = fmt::format("iif({}, start - {}, start)", never_popped, session.integer(0));
+  times.end = fmt::format("iif(end = {} OR {}, NULL, end)", session.integer(1), never_popped);
+  return times;
+}
+
+Catalog::Catalog(const Database& database, const Selection& selection) {
+  find_threads(database, selection);
+  read_system_names(database);
+  if (database.has_table("NVTX_EVENTS")) read_nvtx_names(database);
+}
+
+Thread* Catalog::find_thread(GlobalId id) const {
+  const auto found = thread_by_id_.find(id);
+  return found == thread_by_id_.end() ? nullptr : found->second;
+}
+
+Process* Catalog::find_process(GlobalId id) const {
+  const auto found = process_by_id_.find(process_of(id));
+  return found == process_by_id_.end() ? nullptr : found->second;
+}
+
+void Catalog::find_threads(const Database& database, const Selection& selection) {
+  std::map<GlobalId, Lifetime> lifetimes;
+  std::set<GlobalId> thread_ids;
+  // The query gives an id, two times, and perhaps a second thread.
+  const auto survey = [&](const std::string& sql, bool of_threads) {
+    for (Statement row(database, sql); row.next();) {
+      const GlobalId id = row.integer(0);
+      if (!selection.keeps_process(pid_of(id))) continue;
+      Lifetime& lifetime = lifetimes[process_of(id)];
+      const Nanos start_ns = row.integer(1);
+      lifetime.first_ns = std::min(lifetime.first_ns, start_ns);
+      lifetime.last_ns = std::max({lifetime.last_ns, start_ns, row.integer(2)});
+      if (of_threads) thread_ids.insert(id);
+      if (const auto other = row.optional_integer(3)) {
+        thread_ids.insert(process_of(id) | tid_of(*other));
+      }
+    }
+  };
+  if (database.has_table("NVTX_EVENTS")) {
+    const EventTimes times = event_times(database);
+    survey(fmt::format("SELECT globalTid, {}, {}, {} FROM NVTX_EVENTS", times.start, times.end,
+                       database.column_or_null("NVTX_EVENTS", "endGlobalTid")),
+           true);
+  }
+  if (database.has_table(call_table)) {
+    survey(fmt::format("SELECT globalTid, start, end, NULL FROM {}", call_table), true);
+  }
+  for (const WorkTable& table : work_tables) {
+    if (!database.has_table(table.name)) continue;
+    survey(fmt::format("SELECT globalPid, start, end, NULL FROM {}", table.name), false);
+  }
+
+  for (const auto& [id, lifetime] : lifetimes) {
+    processes.push_back({.index = std::uint32_t(processes.size()),
+                         .pid = pid_of(id),
+                         .start_ns = lifetime.first_ns,
+                         .end_ns = lifetime.last_ns});
+    process_ids.push_back(id);
+    process_by_id_[id] = &processes.back();
+  }
+  for (const GlobalId id : thread_ids) {
+    threads.push_back(
+        {.index = std::uint32_t(threads.size()), .process = find_process(id), .tid = tid_of(id)});
+    thread_by_id_[id] = &threads.back();
+  }
+}
+
+void Catalog::read_system_names(const Database& database) {
+  if (database.has_column("PROCESSES", "name")) {
+    for (Statement row(database, "SELECT globalPid, name FROM PROCESSES"); row.next();) {
+      if (Process* process = find_process(row.integer(0))) process->name = row.text(1);
+    }
+  }
+  if (database.has_column("ThreadNames", "nameId")) {
+    for (Statement row(database, "SELECT globalTid, nameId FROM ThreadNames"); row.next();) {
+      if (Thread* thread = find_thread(row.integer(0))) {
+        thread->name = strings.find(database, row.integer(1));
+      }
+    }
+  }
+}
+
+void Catalog::read_nvtx_names(const Database& database) {
+  const auto optional = [&](const char* column) {
+    return database.column_or_null("NVTX_EVENTS", column);
+  };
+  Statement row(database,
+                fmt::format("SELECT eventType, globalTid, {}, {}, {}, {} FROM NVTX_EVENTS "
+                            "WHERE eventType IN ({}, {}, {}) ORDER BY start",
+                            optional("text"), optional("textId"), optional("domainId"),
+                            optional("category"), +category_name, +thread_name, +domain_created));
+  while (row.next()) {
+    const GlobalId id = row.integer(1);
+    const std::string name =
+        row.is_null(3) ? row.text(2) : std::string(strings.find(database, row.integer(3)));
+    if (row.integer(0) == domain_created) {
+      domains[{process_of(id), row.integer(4)}] = name;
+    } else if (row.integer(0) == category_name) {
+      categories[{process_of(id), row.integer(4), row.integer(5)}] = name;
+    } else if (Thread* thread = find_thread(id)) {
+      thread->name = name;
+    }
+  }
+}
+
+}  // namespace pushpop::trace::nsys
