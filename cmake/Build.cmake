@@ -10,6 +10,15 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>")
 
 find_package(Threads REQUIRED)
+if(NOT PUSHPOP_NVTX_INCLUDE_DIR)
+  message(FATAL_ERROR "The recorder needs NVIDIA's NVTX 3 headers. Run `./dev deps` to get them, "
+    "or set PUSHPOP_NVTX_INCLUDE_DIR to the folder that holds nvtx3/nvToolsExt.h.")
+endif()
+
+# So that a plain find_path() finds cuda.h and cupti.h.
+foreach(root IN LISTS PUSHPOP_CUDA_ROOTS ITEMS /usr/local/cuda)
+  list(APPEND CMAKE_INCLUDE_PATH ${root}/include ${root}/extras/CUPTI/include)
+endforeach()
 
 # Adds every folder at or below the given ones that has a CMakeLists.txt.
 function(pushpop_add_subdirectories)
@@ -37,4 +46,14 @@ function(pushpop_layer target)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   add_library(${target} STATIC ${sources})
   pushpop_layer_includes(${target} PUBLIC)
+endfunction()
+
+# Compiles a target and the layers that it links in batches, so that headers are parsed less often.
+function(pushpop_use_unity_build target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+  get_target_property(libraries ${target} LINK_LIBRARIES)
+  list(FILTER libraries INCLUDE REGEX "^pushpop_")
+  foreach(library IN LISTS libraries)
+    pushpop_use_unity_build(${library})
+  endforeach()
 endfunction()

@@ -1,0 +1,21 @@
+# The install rules and the package for find_package(pushpop). The prefix can be moved afterwards.
+include(CMakePackageConfigHelpers)
+
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/pushpop TYPE INCLUDE)
+install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/pushpop)
+set_target_properties(pushpop_headers PROPERTIES EXPORT_NAME headers)
+install(TARGETS pushpop_headers EXPORT pushpop)
+
+if(TARGET pushpop AND TARGET pushpop_recorder)
+  # Not CMAKE_INSTALL_LIBDIR: the command looks for the recorder in ../lib on every system.
+  set_target_properties(pushpop_recorder PROPERTIES EXPORT_NAME recorder)
+  install(TARGETS pushpop pushpop_recorder EXPORT pushpop
+    RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
+endif()
+
+set(package_dir lib/cmake/pushpop)
+configure_file(${CMAKE_CURRENT_LIST_DIR}/pushpopConfig.cmake.in package/pushpopConfig.cmake @ONLY)
+write_basic_package_version_file(package/pushpopConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(EXPORT pushpop FILE pushpopTargets.cmake NAMESPACE pushpop:: DESTINATION ${package_dir})
+install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ DESTINATION ${package_dir})
+install(FILES ${CMAKE_CURRENT_LIST_DIR}/Nvtx.cmake DESTINATION ${package_dir})

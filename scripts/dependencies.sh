@@ -1,0 +1,110 @@
+# shellcheck shell=bash
+# What each of ./dev's commands needs. Debian's packages go to the system and all else to .deps/.
+# Whatever is already there is left alone, so a second run needs no network.
+deps=$PWD/.deps
+
+need_build_tools() {
+  need_debian g++ cmake ninja-build pkgconf libboost-dev libcli11-dev libcpp-httplib-dev \
+    libfmt-dev libprotozero-dev libsqlite3-dev libutfcpp-dev libxxhash-dev rapidjson-dev
+  # Older toolkits lack the counter extension.
+  toolkit_has nvtx3/nvToolsExtCounters.h || need_cuda_wheels nvidia-nvtx==13.0.85
+}
+
+need_test_code() {
+  need_build_tools
+  need_debian clang libbenchmark-dev libgmock-dev libgtest-dev
+  { toolkit_has cuda.h && toolkit_has cupti.h; } ||
+    need_cuda_wheels nvidia-cuda-runtime==13.0.96 nvidia-cuda-crt==13.0.88 nvidia-cuda-cupti==13.0.85
+}
+
+need_test_tools() {
+  need_test_code
+  need_debian time
+  # nvidia-nvtx-cu12 is for the legacy libnvToolsExt, which CUDA 13 dropped.
+  need_python pytest==9.2.0 pytest-timeout==2.4.0 pytest-xdist==3.9.0 numpy==2.4.6 nvtx==0.2.17 \
+    nvidia-nvtx-cu12==12.1.105
+  [[ ${PUSHPOP_NCCL_LIBRARY:-} ]] || need_python nvidia-nccl-cu13==2.28.9
+  need_cccl
+  use_installed
+}
+
+need_lint_tools() {
+  need_debian clang-format clang-tidy git
+  need_python mypy==2.5.0 ruff==0.17.8
+}
+
+need_fuzz_tools() {
+  need_test_code
+  need_debian libclang-rt-dev
+}
+
+# Tells the build and the tests where things are, unless the caller has.
+use_installed() {
+  [[ $PATH == "$deps/venv/bin:"* ]] || PATH=$deps/venv/bin:$PATH
+  local wheels=("$deps"/venv/lib/python*/site-packages/nvidia)
+  export_first PUSHPOP_LEGACY_NVTX "${wheels[0]}/nvtx/lib/libnvToolsExt.so.1"
+  export_first PUSHPOP_NCCL_LIBRARY "${wheels[0]}/nccl/lib/libnccl.so.2" \
+    "$(toolkit)"/lib{,64}/libnccl.so.2 /usr/lib/*/libnccl.so.2
+  export_first PUSHPOP_CCCL_INCLUDE_DIR "$deps/cccl/include/cccl"
+}
+
+# export_first NAME PATH...: unless NAME is set, sets it to the first path that exists.
+export_first() {
+  local path
+  for path in "${@:2}"; do
+    if [[ -z ${!1:-} && -e $path ]]; then export "$1=$path"; fi
+  done
+}
+
+toolkit() { echo "${CUDA_HOME:-${CUDA_PATH:-/usr/local/cuda}}"; }
+
+toolkit_has() { [[ -e $(toolkit)/include/$1 || -e $(toolkit)/extras/CUPTI/include/$1 ]]; }
+
+need_debian() {
+  if ! command -v apt-get >/dev/null; then
+    echo "dev: this is not Debian; assuming that you have the equivalents of: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || fail "as root, run: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+  step "Installing ${missing[*]}"
+  # One unreachable source fails the update; the install says whether that matters.
+  "${as_root[@]}" apt-get update -qq >&2 || true
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends -o Dpkg::Use-Pty=0 "${missing[@]}" >/dev/null
+}
+
+# need_python NAME==VERSION...
+need_python() {
+  if [[ ! -x $deps/venv/bin/pip ]]; then
+    need_debian ca-certificates python3-venv
+    python3 -m venv "$deps/venv"
+  fi
+  "$deps/venv/bin/pip" install -q --disable-pip-version-check "$@" >&2
+}
+
+# NVIDIA's CUDA 13 wheels unpack into one folder that is laid out like a toolkit.
+need_cuda_wheels() {
+  need_python "$@"
+  ln -sfnr "$deps"/venv/lib/python*/site-packages/nvidia/cu13 "$deps/cuda"
+}
+
+# Of CCCL's packages only conda-forge's has the experimental headers, and so the senders.
+need_cccl() {
+  if [[ ${PUSHPOP_CCCL_INCLUDE_DIR:-} ]]; then
+    return
+  elif command -v micromamba >/dev/null; then
+    step "Installing CCCL"
+    micromamba create -y -q --no-deps -p "$deps/cccl" -c conda-forge cccl=3.2.0 >&2
+  else
+    echo "dev: the senders' tests will skip: install micromamba, or set PUSHPOP_CCCL_INCLUDE_DIR" >&2
+  fi
+}
