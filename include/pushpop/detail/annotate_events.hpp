@@ -1,0 +1,173 @@
+// The calls into NVTX's core that ranges and marks are made of.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <type_traits>
+
+#include "annotate_color.hpp"
+#include "annotate_config.hpp"
+#include "annotate_payload.hpp"
+#include "annotate_text.hpp"
+
+namespace pushpop {
+
+/// Names NVTX's default domain wherever a domain is expected.
+struct DefaultDomain {
+  static constexpr const char* name = nullptr;
+};
+
+namespace detail {
+
+template <typename Domain, typename = void>
+constexpr bool has_name = false;
+template <typename Domain>
+constexpr bool has_name<Domain, std::void_t<decltype(Domain::name)>> = true;
+
+}  // namespace detail
+}  // namespace pushpop
+
+#if PUSHPOP_DETAIL_ENABLED
+namespace pushpop::detail {
+inline namespace PUSHPOP_DETAIL_MODE {
+
+/// False once NVTX has found that no tool wants `function`. It is the test that NVTX makes inside
+/// each call, made before the arguments are built. All NVTX 3 headers share these slots, as any
+/// two of their versions must link together.
+#ifdef NVTX_NO_IMPL
+#define PUSHPOP_DETAIL_WANTED(function) true
+#else
+#define PUSHPOP_DETAIL_WANTED(function) \
+  __builtin_expect(NVTX_VERSIONED_IDENTIFIER(nvtxGlobals).function##_impl_fnptr != nullptr, 0)
+#endif
+
+// nvtx3::domain::global has no `name`. A class finds its own name among its members, which
+// identifies it without nvtx3.hpp.
+template <typename Domain, typename = void>
+constexpr bool is_nvtx3_global = false;
+template <typename Domain>
+constexpr bool is_nvtx3_global<Domain, std::void_t<struct Domain::global>> = !has_name<Domain>;
+
+template <typename Domain>
+PUSHPOP_DETAIL_LOCAL nvtxDomainHandle_t domain_handle() noexcept {
+  if constexpr (std::is_same_v<Domain, DefaultDomain> || is_nvtx3_global<Domain>) {
+    return nullptr;
+  } else if constexpr (!has_name<Domain>) {
+    static_assert(has_name<Domain>, "a domain is a struct with a static constexpr `name`");
+    return nullptr;
+  } else if constexpr (std::is_convertible_v<decltype(Domain::name), const wchar_t*>) {
+    static const auto handle = nvtxDomainCreateW(Domain::name);
+    return handle;
+  } else {
+    static const auto handle = nvtxDomainCreateA(Domain::name);
+    return handle;
+  }
+}
+
+/// What a call site with a literal name remembers. It needs no guard and no lock.
+struct SiteCache {
+  std::atomic<void*> handle{nullptr};
+  std::atomic<bool> claimed{false};
+};
+
+/// Null while another thread is registering the name, or if the tool does not register strings.
+PUSHPOP_DETAIL_INLINE nvtxStringHandle_t registered_name(nvtxDomainHandle_t domain,
+                                                         SiteCache& cache,
+                                                         const char* name) noexcept {
+  void* handle = cache.handle.load(std::memory_order_acquire);
+  if (handle == nullptr && !cache.claimed.load(std::memory_order_relaxed) &&
+      !cache.claimed.exchange(true, std::memory_order_relaxed)) {
+    handle = nvtxDomainRegisterStringA(domain, name);
+    cache.handle.store(handle, std::memory_order_release);
+  }
+  return static_cast<nvtxStringHandle_t>(handle);
+}
+
+#ifdef PUSHPOP_DETAIL_EXTENSIONS
+/// The payload as a blob of the payload extension. The schema is 0 if it needs none.
+PUSHPOP_DETAIL_INLINE nvtxPayloadData_t payload_blob(const Payload& payload) noexcept {
+  using Kind = Payload::Kind;
+  if (payload.kind == Kind::object) {
+    return {payload.object.schema, payload.size, payload.object.address};
+  }
+  std::uint64_t type = 0;
+  if (payload.kind == Kind::int128) type = NVTX_PAYLOAD_ENTRY_TYPE_INT128;
+  if (payload.kind == Kind::uint128) type = NVTX_PAYLOAD_ENTRY_TYPE_UINT128;
+  if (payload.kind == Kind::long_double) type = NVTX_PAYLOAD_ENTRY_TYPE_LONGDOUBLE;
+  return {type, payload.size, payload.wide};
+}
+#endif
+
+PUSHPOP_DETAIL_INLINE void set_scalar(nvtxEventAttributes_t& attributes,
+                                      const Payload& payload) noexcept {
+  using Kind = Payload::Kind;
+  if (payload.kind == Kind::none || payload.kind == Kind::object) return;
+  if (payload.kind == Kind::int64) {
+    attributes.payloadType = NVTX_PAYLOAD_TYPE_INT64;
+    attributes.payload.llValue = payload.int64;
+  } else if (payload.kind == Kind::uint64) {
+    attributes.payloadType = NVTX_PAYLOAD_TYPE_UNSIGNED_INT64;
+    attributes.payload.ullValue = payload.uint64;
+  } else if (payload.kind == Kind::float32) {
+    attributes.payloadType = NVTX_PAYLOAD_TYPE_FLOAT;
+    attributes.payload.fValue = payload.float32;
+  } else {
+    attributes.payloadType = NVTX_PAYLOAD_TYPE_DOUBLE;
+    attributes.payload.dValue = payload.float64;
+  }
+}
+
+/// Returns `send(domain, attributes)`. `cache` is null unless the name never changes.
+template <typename Send>
+PUSHPOP_DETAIL_INLINE auto send_event(nvtxDomainHandle_t domain, SiteCache* cache, Text name,
+                                      const Payload& payload, Color color, Send send) noexcept {
+  nvtxEventAttributes_t attributes{};
+  attributes.version = NVTX_VERSION;
+  attributes.size = sizeof attributes;
+  attributes.colorType = NVTX_COLOR_ARGB;
+  attributes.color = color.argb();
+  detail::set_scalar(attributes, payload);
+#ifdef PUSHPOP_DETAIL_EXTENSIONS
+  nvtxPayloadData_t blob;
+  if (payload.size != 0 && (blob = detail::payload_blob(payload)).schemaId != 0) {
+    attributes.payloadType = NVTX_PAYLOAD_TYPE_EXT;
+    attributes.reserved0 = 1;
+    attributes.payload.ullValue = reinterpret_cast<std::uintptr_t>(&blob);
+  }
+#endif
+  return name.with_c_string([&](const char* text) {
+    if (auto* handle = cache != nullptr ? detail::registered_name(domain, *cache, text) : nullptr) {
+      attributes.messageType = NVTX_MESSAGE_TYPE_REGISTERED;
+      attributes.message.registered = handle;
+    } else {
+      attributes.messageType = NVTX_MESSAGE_TYPE_ASCII;
+      attributes.message.ascii = text;
+    }
+    return send(domain, &attributes);
+  });
+}
+
+// These three are out of line so that a call site stays a test and a jump.
+
+PUSHPOP_DETAIL_OUTLINE inline void send_push(nvtxDomainHandle_t domain, SiteCache* cache, Text name,
+                                             const Payload& payload, Color color) noexcept {
+  detail::send_event(domain, cache, name, payload, color,
+                     [](auto... arguments) { nvtxDomainRangePushEx(arguments...); });
+}
+
+PUSHPOP_DETAIL_OUTLINE inline nvtxRangeId_t send_start(nvtxDomainHandle_t domain, SiteCache* cache,
+                                                       Text name, const Payload& payload,
+                                                       Color color) noexcept {
+  return detail::send_event(domain, cache, name, payload, color,
+                            [](auto... arguments) { return nvtxDomainRangeStartEx(arguments...); });
+}
+
+PUSHPOP_DETAIL_OUTLINE inline void send_mark(nvtxDomainHandle_t domain, SiteCache* cache, Text name,
+                                             const Payload& payload, Color color) noexcept {
+  detail::send_event(domain, cache, name, payload, color,
+                     [](auto... arguments) { nvtxDomainMarkEx(arguments...); });
+}
+
+}  // namespace PUSHPOP_DETAIL_MODE
+}  // namespace pushpop::detail
+#endif

@@ -1,0 +1,1 @@
+pushpop_program(annotate_scenes scenes.cpp)
