@@ -7,8 +7,6 @@ add_executable(pushpop ${sources})
 pushpop_layer_includes(pushpop PRIVATE)
 set_target_properties(pushpop PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 target_compile_definitions(pushpop PRIVATE PUSHPOP_VERSION="${PROJECT_VERSION}")
-set_source_files_properties(input.cpp PROPERTIES COMPILE_OPTIONS -ffunction-sections)
-target_link_options(pushpop PRIVATE LINKER:--gc-sections)
 target_link_libraries(pushpop PRIVATE
   pushpop_trace pushpop_analysis pushpop_export pushpop_settings
   CLI11::CLI11 PkgConfig::HTTPLIB Threads::Threads)

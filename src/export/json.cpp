@@ -1,5 +1,7 @@
 #include "export/json.hpp"
 
+#include <fmt/core.h>
+
 #include <string>
 
 #include "export/text.hpp"
@@ -18,6 +20,11 @@ void JsonWriter::value(std::string_view text) {
   rapidjson::Writer<rapidjson::StringBuffer, rapidjson::UTF8<>, rapidjson::ASCII<>>(escaped).String(
       valid.data(), valid.size());
   writer_.RawValue(escaped.GetString(), escaped.GetSize(), rapidjson::kStringType);
+}
+
+void JsonWriter::value(analysis::Total total) {
+  const std::string digits = fmt::format("{}", total.value);
+  writer_.RawValue(digits.data(), digits.size(), rapidjson::kNumberType);
 }
 
 }  // namespace pushpop::exports

@@ -10,6 +10,8 @@
 #include <string_view>
 #include <variant>
 
+#include "analysis/table.hpp"
+
 namespace pushpop::exports {
 
 class JsonWriter {
@@ -22,6 +24,7 @@ class JsonWriter {
 
   /// Any bytes: the result is valid UTF-8 with nothing in it that a terminal would obey.
   void value(std::string_view text);
+  void value(analysis::Total total);
   void value(std::monostate) { writer_.Null(); }
   void value(std::same_as<bool> auto truth) { writer_.Bool(truth); }
   void value(std::signed_integral auto number) { writer_.Int64(number); }

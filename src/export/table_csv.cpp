@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <iterator>
 
 #include "export/table.hpp"
 #include "export/text.hpp"
@@ -21,6 +20,7 @@ struct CsvField {
 
   void operator()(std::monostate) const {}
   void operator()(std::integral auto number) const { line += std::to_string(number); }
+  void operator()(analysis::Total total) const { line += fmt::format("{}", total.value); }
 
   void operator()(double number) const {
     if (!std::isfinite(number)) return;
@@ -45,10 +45,12 @@ trace::Anomalies write_csv_table(const analysis::Table& table, std::FILE* file) 
   const auto write_row = [&](std::span<const analysis::Cell> cells) {
     line.clear();
     for (std::size_t index = 0; index < cells.size(); ++index) {
-      if (index > 0) line += ',';
+      if (table.columns[index].key.empty()) continue;
       std::visit(CsvField{table.columns[index], line}, cells[index]);
+      line += ',';
     }
-    write_text(file, line += '\n');
+    if (!line.empty()) line.back() = '\n';
+    write_text(file, line);
   };
   std::vector<analysis::Cell> keys;
   keys.reserve(table.columns.size());

@@ -13,6 +13,7 @@ trace::Anomalies write_json_table(const analysis::Table& table, std::FILE* file)
   trace::Anomalies anomalies = table.produce([&](std::span<const analysis::Cell> cells) {
     json.begin_object();
     for (std::size_t index = 0; index < cells.size(); ++index) {
+      if (table.columns[index].key.empty()) continue;
       json.key(table.columns[index].key);
       std::visit([&](const auto& content) { json.value(content); }, cells[index]);
     }

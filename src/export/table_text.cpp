@@ -18,6 +18,7 @@ struct CellForPeople {
 
   std::string operator()(std::monostate) const { return "-"; }
   std::string operator()(const std::string& text) const { return terminal_safe(text); }
+  std::string operator()(analysis::Total total) const { return (*this)(double(total.value)); }
   std::string operator()(auto number) const {
     const auto value = double(number);
     switch (column.unit) {
@@ -29,6 +30,8 @@ struct CellForPeople {
         return format_bytes(value) + "/s";
       case Unit::percent:
         return fmt::format("{:.1f}%", value);
+      case Unit::count:
+        return format_count(std::uint64_t(number));
       case Unit::none:
         break;
     }

@@ -1,0 +1,80 @@
+// Statistics for each name: what `stats` shows and `diff` compares.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/histogram.hpp"
+#include "analysis/names.hpp"
+#include "analysis/range_totals.hpp"
+#include "trace/source.hpp"
+
+namespace pushpop::analysis {
+
+enum class Style : std::uint8_t { push_pop, start_end };
+
+std::string_view style_name(Style style);
+
+/// How people see a row: "domain:name", and its style unless that is push/pop.
+std::string row_title(std::string_view domain, std::string_view name, Style style);
+
+/// Waits for locks and holds of them are no part of the summary.
+inline bool is_start_end(const trace::AsyncRange& range) {
+  return range.kind == trace::AsyncKind::start_end || range.kind == trace::AsyncKind::deferred;
+}
+
+/// Exact up to Histogram::exact_limit instances, and within 0.4% past that.
+struct Distribution {
+  trace::Nanos mean_ns = 0;  ///< Always exact, but for rounding.
+  trace::Nanos p25_ns = 0;
+  trace::Nanos median_ns = 0;
+  trace::Nanos p75_ns = 0;
+  trace::Nanos p99_ns = 0;
+  trace::Nanos stddev_ns = 0;
+};
+
+/// All but `unfinished`, `clipped` and the partial times describe whole ranges only.
+struct RangeStatistics : RangeTotals {
+  trace::Nanos min_ns = std::numeric_limits<trace::Nanos>::max();
+  trace::Nanos max_ns = 0;
+  Histogram histogram;
+
+  void add(const trace::Range& range, trace::Nanos self) {
+    const bool whole = range.whole();
+    const trace::Nanos duration = duration_of(range);
+    RangeTotals::add(range, self);
+    if (!whole) [[unlikely]]
+      return;
+    if (duration < min_ns) min_ns = duration;
+    if (duration > max_ns) max_ns = duration;
+    histogram.add(duration);
+  }
+
+  void merge(const RangeStatistics& other);
+
+  /// All zero if `count` is.
+  Distribution distribution() const;
+};
+
+struct SummaryRow : RangeStatistics, Distribution {
+  std::string name;
+  std::string domain;
+  Style style = Style::push_pop;
+};
+
+struct Summary {
+  std::vector<SummaryRow> rows;  ///< Largest total first.
+  std::uint64_t marks = 0;
+  trace::Anomalies anomalies;
+};
+
+struct SummaryOptions {
+  NameOptions names;
+};
+
+Summary summarize(const trace::Source& source, const SummaryOptions& options = {});
+
+}  // namespace pushpop::analysis

@@ -1,0 +1,64 @@
+#include <fmt/core.h>
+
+#include <map>
+#include <memory>
+
+#include "cli/input.hpp"
+#include "cli/output.hpp"
+#include "cli/report.hpp"
+#include "trace/error.hpp"
+
+namespace pushpop::cli {
+namespace {
+
+struct StatsArguments {
+  Input input;
+  TableOutput output;
+  std::string report = "summary";
+  std::map<std::string, Report> reports;
+};
+
+std::string list_reports(const std::map<std::string, Report>& reports) {
+  std::string list = "Reports:";
+  for (const auto& [name, report] : reports) {
+    list += fmt::format("\n  {:<23}{}", name, report.summary);
+  }
+  return list;
+}
+
+int run_stats(const StatsArguments& arguments) {
+  const auto report = arguments.reports.find(arguments.report);
+  if (report == arguments.reports.end()) {
+    throw trace::Error(fmt::format("there is no report '{}'. {}", arguments.report,
+                                   list_reports(arguments.reports)));
+  }
+  const auto source = arguments.input.open();
+  arguments.output.print(report->second.make(*source));
+  return 0;
+}
+
+Command describe_stats() {
+  const auto arguments = std::make_shared<StatsArguments>();
+  Command command{.name = "stats", .summary = "Summarise a recording", .run = [arguments] {
+                    return run_stats(*arguments);
+                  }};
+  command.options = {
+      text("-r,--report", "REPORT", arguments->report, "One of those below (default summary)")};
+  arguments->output.add_options(command.options);
+  arguments->input.add_options(command.options);
+  for (const ReportFamily& family : registered_reports()) {
+    for (const Report& report : family.reports) arguments->reports.emplace(report.name, report);
+    command.options.insert(command.options.end(), family.options.begin(), family.options.end());
+  }
+  command.examples =
+      "  pushpop stats run\n"
+      "  pushpop stats run -r tree --from 10s --exclude 'aten::*'\n"
+      "  pushpop stats capture.sqlite -r nvtx_sum --format csv\n\n" +
+      list_reports(arguments->reports);
+  return command;
+}
+
+const CommandRegistration stats_command(describe_stats);
+
+}  // namespace
+}  // namespace pushpop::cli
