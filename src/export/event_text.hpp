@@ -1,0 +1,36 @@
+// How the outputs that list events spell their attributes.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "trace/events.hpp"
+#include "trace/gpu_events.hpp"
+#include "trace/value.hpp"
+
+namespace pushpop::exports {
+
+/// "#AARRGGBB".
+std::string color_text(std::uint32_t argb);
+
+inline bool has_category(const trace::Label& label) {
+  return label.category != 0 || !label.category_name.empty();
+}
+
+/// Its name, else its number.
+trace::Value category_value(const trace::Label& label);
+
+/// "wait", "failed_wait" or "hold"; empty if the range is not about a lock.
+std::string_view lock_phase(trace::AsyncKind kind);
+
+/// A kernel's own name, else one such as "memcpy HtoD".
+std::string gpu_work_name(const trace::GpuWork& work);
+
+/// What sets this piece of work apart, beside its name and times.
+trace::Object gpu_work_fields(const trace::GpuWork& work);
+
+/// Without CUPTI's version suffix: "cudaLaunchKernel".
+std::string_view cuda_call_name(const trace::CudaCall& call);
+
+}  // namespace pushpop::exports
