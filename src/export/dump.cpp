@@ -32,14 +32,11 @@ std::string origin_members(const trace::Thread& thread) {
 /// Opens a line, and ends it when it goes out of scope.
 class DumpLine : public JsonObject {
  public:
-  DumpLine(std::string& out, std::string_view type) : JsonObject(out), out_(out) {
+  DumpLine(std::string& out, std::string_view type) : JsonObject(out) {
     open().key("type").append(1, '"').append(type) += '"';
   }
   DumpLine(const DumpLine&) = delete;
-  ~DumpLine() { out_ += "}\n"; }
-
- private:
-  std::string& out_;
+  ~DumpLine() { out() += "}\n"; }
 };
 
 /// One worker's lines. Aligned so that two workers never write to one cache line.

@@ -11,6 +11,9 @@
 
 namespace pushpop::exports {
 
+/// "domain:name", or the name alone in the default domain.
+std::string qualified_name(std::string_view name, std::string_view domain);
+
 /// "#AARRGGBB".
 std::string color_text(std::uint32_t argb);
 

@@ -69,6 +69,9 @@ class JsonObject {
     return *this;
   }
 
+ protected:
+  std::string& out() { return out_; }
+
  private:
   void separate() {
     if (out_.size() != first_member_) out_ += ',';

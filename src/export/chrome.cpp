@@ -1,0 +1,182 @@
+#include "export/chrome.hpp"
+
+#include <fmt/core.h>
+
+#include <type_traits>
+
+#include "export/json_object.hpp"
+#include "export/text.hpp"
+#include "export/timeline/arguments.hpp"
+#include "export/timeline/identities.hpp"
+#include "export/timeline/nesting.hpp"
+
+namespace pushpop::exports {
+namespace {
+
+/// Starts an event after the one before it, and closes it when it goes out of scope.
+class ChromeEvent : public JsonObject {
+ public:
+  ChromeEvent(std::string& out, char phase, const Identity& identity) : JsonObject(out) {
+    out += ",\n";
+    open().key("ph") += {'"', phase, '"'};
+    integer("pid", identity.pid).integer("tid", identity.tid);
+  }
+  ChromeEvent(const ChromeEvent&) = delete;
+  ~ChromeEvent() { close(); }
+
+  /// The format counts microseconds. They are written from integers, to keep every nanosecond.
+  ChromeEvent& time(std::string_view name, trace::Nanos since_ns, trace::Nanos until_ns) {
+    const std::uint64_t nanos = std::uint64_t(until_ns) - std::uint64_t(since_ns);
+    integer(name, nanos / 1000);
+    const auto digit = [&](int place) { return char('0' + nanos / place % 10); };
+    out() += {'.', digit(100), digit(10), digit(1)};
+    return *this;
+  }
+
+  void arguments(std::string_view members) {
+    if (!members.empty()) key("args").append(1, '{').append(members) += '}';
+  }
+};
+
+void add_chrome_title(std::string& out, std::string_view kind, const Identity& identity) {
+  if (identity.title.empty()) return;
+  std::string members;
+  JsonObject(members).text("name", identity.title);
+  ChromeEvent event(out, 'M', identity);
+  event.text("name", kind);
+  event.arguments(members);
+}
+
+/// Aligned so that two workers never write to one cache line.
+class alignas(64) ChromeBatch {
+ public:
+  ChromeBatch(const Survey& survey, const Identities& identities)
+      : survey_(survey), identities_(identities) {}
+
+  const std::string& text() const { return text_; }
+
+  void format(const trace::Batch& batch) {
+    batch_ = &batch;
+    thread_ = &identities_.of(*batch.thread);
+    text_.clear();
+    labels_.assign(batch.labels.size(), {});
+
+    nesting_.walk(batch, *this);
+    for (const trace::AsyncRange& range : batch.async_ranges) {
+      add_async(range, identities_.of(*range.thread));
+    }
+    for (const trace::Mark& mark : batch.marks) {
+      ChromeEvent event(text_, 'i', *thread_);
+      event.time("ts", survey_.origin_ns(), mark.time_ns).splice(R"("s":"t")");
+      describe(event, mark);
+    }
+    for_each_sample(
+        batch, survey_.plots_marks, [&](const SeriesKey& key, trace::Nanos time_ns, double value) {
+          add_sample(survey_.series.all()[survey_.series.index_of(key)], time_ns, value);
+        });
+  }
+
+  void enter(const trace::Range& range) {
+    ChromeEvent event(text_, 'X', *thread_);
+    event.time("ts", survey_.origin_ns(), range.start_ns).time("dur", range.start_ns, range.end_ns);
+    describe(event, range);
+  }
+  void displace(const trace::Range& range) { add_async(range, *thread_); }
+  // A complete event carries its own end.
+  void leave(const trace::Range&) {}
+  void leave_enclosing(const trace::Range&) {}
+  void outlast(const trace::Range&) {}
+
+ private:
+  struct LabelMembers {
+    std::string name_and_category;
+    std::string arguments;
+  };
+
+  /// Ranges share an id only if their times are equal, and then either end fits either start.
+  void add_async(const auto& range, const Identity& identity) {
+    const std::string id =
+        fmt::format(R"("id2":{{"local":"{:x}-{:x}"}})", range.start_ns, range.end_ns);
+    {
+      ChromeEvent begin(text_, 'b', identity);
+      begin.time("ts", survey_.origin_ns(), range.start_ns).splice(id);
+      describe(begin, range);
+    }
+    ChromeEvent end(text_, 'e', identity);
+    end.time("ts", survey_.origin_ns(), range.end_ns).splice(id);
+    end.splice(label_members(range.label).name_and_category);
+  }
+
+  void add_sample(const Series& series, trace::Nanos time_ns, double value) {
+    ChromeEvent event(text_, 'C', *thread_);
+    event.time("ts", survey_.origin_ns(), time_ns).text("name", series.title);
+    arguments_.clear();
+    append_json_text(arguments_, series.unit.empty() ? "value" : series.unit);
+    arguments_ += ':';
+    append_json_value(arguments_, {value});
+    event.arguments(arguments_);
+  }
+
+  void describe(ChromeEvent& event, const auto& source_event) {
+    const LabelMembers& label = label_members(source_event.label);
+    event.splice(label.name_and_category);
+    arguments_.clear();
+    JsonObject arguments(arguments_);
+    arguments.splice(label.arguments);
+    event_arguments(*batch_, source_event, [&](auto name, const auto& value) {
+      if constexpr (std::is_same_v<decltype(value), const bool&>) {
+        arguments.flag(name, value);
+      } else {
+        arguments.value(name, value);
+      }
+    });
+    event.arguments(arguments_);
+  }
+
+  const LabelMembers& label_members(std::uint32_t index) {
+    LabelMembers& members = labels_[index];
+    if (members.name_and_category.empty()) {
+      const trace::Label& label = batch_->labels[index];
+      JsonObject(members.name_and_category).text("name", label.name).text("cat", label.domain);
+      JsonObject arguments(members.arguments);
+      label_arguments(label, [&](auto name, const auto& value) { arguments.value(name, value); });
+    }
+    return members;
+  }
+
+  const Survey& survey_;
+  const Identities& identities_;
+  const trace::Batch* batch_ = nullptr;
+  const Identity* thread_ = nullptr;
+  Nesting nesting_;
+  std::string text_;
+  std::string arguments_;
+  std::vector<LabelMembers> labels_;
+};
+
+}  // namespace
+
+void write_chrome(const trace::Source& source, const Survey& survey, std::FILE* file) {
+  Identities identities(source);
+  std::string titles;
+  for (const trace::Process& process : source.processes()) {
+    add_chrome_title(titles, "process_name", identities.of(process));
+  }
+  for (const trace::Thread& thread : source.threads()) {
+    add_chrome_title(titles, "thread_name", identities.of(thread));
+  }
+  write_text(file, R"({"displayTimeUnit":"ns","traceEvents":[)");
+  // Every event follows a comma but the first, which is its process's title.
+  if (!titles.empty()) write_text(file, std::string_view(titles).substr(1));
+
+  trace::Scan scan{.order = trace::Order::forward};
+  std::vector<ChromeBatch> batches(scan.workers, {survey, identities});
+  scan.take = [&](unsigned worker, const trace::Batch& batch) { batches[worker].format(batch); };
+  scan.commit = [&](unsigned worker, const trace::Batch&) {
+    write_text(file, batches[worker].text());
+  };
+  source.scan(scan);
+  write_text(file, "\n]}\n");
+}
+
+}  // namespace pushpop::exports

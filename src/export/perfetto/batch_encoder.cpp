@@ -1,0 +1,124 @@
+#include "export/perfetto/batch_encoder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "export/timeline/arguments.hpp"
+
+namespace pushpop::exports::perfetto {
+
+BatchEncoder::BatchEncoder(const Survey& survey, const Identities& identities)
+    : survey_(survey), identities_(identities), result_{Packets(survey.origin_ns())} {}
+
+std::string_view BatchEncoder::label_fields(std::uint32_t index) {
+  EventFields& fields = labels_[index];
+  if (!fields.bytes().empty()) return fields.bytes();
+
+  const trace::Label& label = batch_->labels[index];
+  std::uint64_t domain_iid = 0;
+  if (!label.domain.empty()) {
+    const auto [entry, added] = domain_iids_.emplace(label.domain, domain_iids_.size() + 1);
+    domain_iid = entry->second;
+    if (added) result_.packets.intern(InternedData::event_categories, domain_iid, label.domain);
+  }
+  result_.packets.intern(InternedData::event_names, index + 1, label.name);
+  fields.add_name(index + 1, domain_iid);
+  label_arguments(label, [&](auto name, const auto& value) { fields.add_argument(name, value); });
+  return fields.bytes();
+}
+
+std::string_view BatchEncoder::fields_of(const auto& event) {
+  const std::string_view of_label = label_fields(event.label);
+  bool has_arguments = false;
+  event_arguments(*batch_, event, [&](auto name, const auto& value) {
+    if (!std::exchange(has_arguments, true)) event_fields_.assign(of_label);
+    event_fields_.add_argument(name, value);
+  });
+  return has_arguments ? event_fields_.bytes() : of_label;
+}
+
+void BatchEncoder::encode(const trace::Batch& batch) {
+  batch_ = &batch;
+  result_.packets.clear();
+  result_.loose_slices.clear();
+  result_.enclosing_ends.clear();
+  result_.left_open.clear();
+  labels_.assign(batch.labels.size(), {});
+  domain_iids_.clear();
+  loose_ranges_.clear();
+  lane_groups_.clear();
+
+  Packets& packets = result_.packets;
+  packets.start_sequence(thread_track(identities_.of(*batch.thread).tid));
+  nesting_.walk(batch, *this);
+  for (const trace::Mark& mark : batch.marks) {
+    packets.add_event(EventType::instant, mark.time_ns, default_track, fields_of(mark));
+  }
+
+  // Perfetto keeps the file's order for equal times, so a lane's slices are written in their order.
+  for (const trace::AsyncRange& range : batch.async_ranges) loose_ranges_.push_back({&range, true});
+  std::sort(loose_ranges_.begin(), loose_ranges_.end(), [](LooseRange a, LooseRange b) {
+    return std::tie(a.range->end_ns, a.range->start_ns) <
+           std::tie(b.range->end_ns, b.range->start_ns);
+  });
+  for (const LooseRange loose : loose_ranges_) add_loose_range(loose);
+
+  for_each_sample(batch, survey_.plots_marks,
+                  [&](const SeriesKey& key, trace::Nanos time_ns, double value) {
+                    packets.add_sample(time_ns, series_track(survey_.series.index_of(key)), value);
+                  });
+}
+
+void BatchEncoder::enter(const trace::Range& range) {
+  result_.packets.add_event(EventType::slice_begin, range.start_ns, default_track,
+                            fields_of(range));
+}
+
+void BatchEncoder::leave(const trace::Range& range) {
+  result_.packets.add_event(EventType::slice_end, range.end_ns, default_track);
+}
+
+void BatchEncoder::displace(const trace::Range& range) { loose_ranges_.push_back({&range, false}); }
+
+void BatchEncoder::leave_enclosing(const trace::Range& range) {
+  result_.enclosing_ends.push_back({result_.packets.bytes().size(), &range});
+}
+
+void BatchEncoder::outlast(const trace::Range& range) { result_.left_open.push_back(range); }
+
+void BatchEncoder::add_loose_range(LooseRange loose) {
+  const trace::Range& range = *loose.range;
+  Packets& packets = result_.packets;
+  packets.add_event(
+      EventType::slice_begin, range.start_ns, first_lane,
+      loose.async ? fields_of(static_cast<const trace::AsyncRange&>(range)) : fields_of(range));
+  const std::size_t after_begin = packets.bytes().size();
+  packets.add_event(EventType::slice_end, range.end_ns, first_lane);
+  result_.loose_slices.push_back(
+      {&lane_group(loose), range.start_ns, range.end_ns, after_begin, packets.bytes().size()});
+}
+
+const LaneGroup& BatchEncoder::lane_group(LooseRange loose) {
+  Uuid parent = thread_track(identities_.of(*batch_->thread).tid);
+  std::string_view kind = "push/pop";
+  if (loose.async) {
+    const auto& range = static_cast<const trace::AsyncRange&>(*loose.range);
+    const Identity& starter = identities_.of(*range.thread);
+    if (lock_phase(range.kind).empty()) {
+      parent = process_track(starter.pid);
+      kind = range.kind == trace::AsyncKind::deferred ? "deferred" : "start/end";
+    } else {
+      parent = thread_track(starter.tid);
+      kind = range.kind == trace::AsyncKind::lock_hold ? "lock holds" : "lock waits";
+    }
+  }
+  const std::string_view domain = batch_->labels[loose.range->label].domain;
+  LaneGroup& group = lane_groups_[{parent, kind, domain}];
+  if (group.second.empty()) {
+    group = {parent, domain.empty() ? std::string(kind) : fmt::format("{} {}", domain, kind)};
+  }
+  return group;
+}
+
+}  // namespace pushpop::exports::perfetto

@@ -1,0 +1,75 @@
+// Encodes one batch, with no knowledge of the others.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <string_view>
+#include <vector>
+
+#include "export/perfetto/lanes.hpp"
+#include "export/perfetto/packets.hpp"
+#include "export/timeline/nesting.hpp"
+#include "export/timeline/survey.hpp"
+
+namespace pushpop::exports::perfetto {
+
+/// A batch's packets, and what is left to settle once the batches before it are known.
+struct EncodedBatch {
+  /// A slice whose two events are still on `first_lane`.
+  struct LooseSlice {
+    const LaneGroup* group;
+    trace::Nanos start_ns, end_ns;
+    std::size_t after_begin, after_end;
+  };
+  /// Where the end of an earlier batch's range belongs among these packets.
+  struct EnclosingEnd {
+    std::size_t offset;
+    const trace::Range* range;
+  };
+
+  Packets packets;
+  std::vector<LooseSlice> loose_slices;  ///< In the order of their ends.
+  std::vector<EnclosingEnd> enclosing_ends;
+  /// Begun on the thread's track and not ended, innermost first: the next batch may hold children.
+  std::vector<trace::Range> left_open;
+};
+
+/// Aligned so that two workers never write to one cache line.
+class alignas(64) BatchEncoder {
+ public:
+  BatchEncoder(const Survey& survey, const Identities& identities);
+
+  void encode(const trace::Batch& batch);
+  EncodedBatch& result() { return result_; }
+
+ private:
+  friend Nesting;
+  void enter(const trace::Range& range);
+  void leave(const trace::Range& range);
+  void displace(const trace::Range& range);
+  void leave_enclosing(const trace::Range& range);
+  void outlast(const trace::Range& range);
+
+  struct LooseRange {
+    const trace::Range* range;
+    bool async;
+  };
+
+  void add_loose_range(LooseRange loose);
+  const LaneGroup& lane_group(LooseRange loose);
+  std::string_view fields_of(const auto& event);
+  std::string_view label_fields(std::uint32_t index);
+
+  const Survey& survey_;
+  const Identities& identities_;
+  const trace::Batch* batch_ = nullptr;
+  EncodedBatch result_;
+  Nesting nesting_;
+  EventFields event_fields_;
+  std::vector<EventFields> labels_;
+  std::map<std::string_view, std::uint64_t> domain_iids_;
+  std::vector<LooseRange> loose_ranges_;
+  std::map<std::tuple<Uuid, std::string_view, std::string_view>, LaneGroup> lane_groups_;
+};
+
+}  // namespace pushpop::exports::perfetto
