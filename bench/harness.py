@@ -11,12 +11,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("PUSHPOP_BUILD", ROOT / "build")).resolve()
 PUSHPOP = BUILD / "bin" / "pushpop"
 
+T = TypeVar("T")
 Word = str | int | Path
 Environment = Mapping[str, str] | None
 
@@ -74,6 +75,15 @@ def execute(*command: Word, env: Environment = None) -> Run:
     return Run(result.stdout, result.stderr, seconds)
 
 
+def timed(*command: Word) -> Callable[[], float]:
+    """A subject for Bench.medians(): the command's wall time."""
+    return lambda: execute(*command).seconds
+
+
+def folder_bytes(path: Path) -> int:
+    return sum(file.stat().st_size for file in path.rglob("*") if file.is_file())
+
+
 def peak_bytes(*command: Word) -> int:
     """The command's peak resident memory. A child of Python would inherit Python's own peak."""
     return 1024 * int(execute("time", "-f", "\n%M", *command).stderr.split()[-1])
@@ -86,7 +96,7 @@ class Recording:
     """That of `pushpop record`, so with the program's output."""
 
     def bytes(self) -> int:
-        return sum(file.stat().st_size for file in self.path.rglob("*") if file.is_file())
+        return folder_bytes(self.path)
 
     def ranges(self) -> int:
         """How many finished ranges `pushpop stats` finds."""
@@ -109,12 +119,19 @@ class Bench:
     def rounds(self, count: int = 5) -> range:
         return range(1 if self.quick else count)
 
+    def samples(self, subjects: Mapping[str, Callable[[], T]], rounds: int) -> dict[str, list[T]]:
+        """Each subject's results. They take turns, so that drift affects all alike."""
+        results: dict[str, list[T]] = {label: [] for label in subjects}
+        for _ in self.rounds(rounds):
+            for label, subject in subjects.items():
+                results[label].append(subject())
+        return results
+
     def medians(
         self, subjects: Mapping[str, Callable[[], float]], rounds: int = 5
     ) -> dict[str, float]:
-        """Each subject's median result. They take turns, so that drift affects all alike."""
-        samples = [[subject() for subject in subjects.values()] for _ in self.rounds(rounds)]
-        return dict(zip(subjects, map(statistics.median, zip(*samples, strict=True)), strict=True))
+        results = self.samples(subjects, rounds)
+        return {label: statistics.median(values) for label, values in results.items()}
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstdint>
 #include <cstdio>
+#include <vector>
 
 namespace pushpop::bench {
 
@@ -31,22 +32,24 @@ double elapsed_ns(std::uint64_t first, std::uint64_t last, Body&& body) {
 }
 
 /// The mean cost of body(0) to body(count - 1), stalls included. The floor is sampled between
-/// stretches of the loop, since a machine's speed drifts within seconds.
+/// stretches of the loop, since a machine's speed drifts within seconds. It is the samples' median,
+/// since a stall in the floor would flatter the ratio.
 template <typename Body>
 Timing time_beside_floor(std::uint64_t count, Body body) {
   constexpr std::uint64_t stretch = 500'000;
-  constexpr std::uint64_t floor_stretch = stretch / 10;
-  Timing total;
-  std::uint64_t floor_count = 0;
+  constexpr std::uint64_t floor_stretch = 20'000;
+  const auto two_reads = [](std::uint64_t) {
+    read_counter();
+    read_counter();
+  };
+  double total_ns = 0;
+  std::vector<double> floors;
   for (std::uint64_t first = 0; first < count; first += stretch) {
-    total.floor_ns += elapsed_ns(0, floor_stretch, [](std::uint64_t) {
-      read_counter();
-      read_counter();
-    });
-    floor_count += floor_stretch;
-    total.ns += elapsed_ns(first, std::min(first + stretch, count), body);
+    floors.push_back(elapsed_ns(0, floor_stretch, two_reads) / floor_stretch);
+    total_ns += elapsed_ns(first, std::min(first + stretch, count), body);
   }
-  return {total.ns / static_cast<double>(count), total.floor_ns / static_cast<double>(floor_count)};
+  std::sort(floors.begin(), floors.end());
+  return {total_ns / static_cast<double>(count), floors.at((floors.size() - 1) / 2)};
 }
 
 /// One line that the harness's Run.timings() reads.
