@@ -2,6 +2,7 @@
 # What each of ./dev's commands needs. Debian's packages go to the system and all else to .deps/.
 # Whatever is already there is left alone, so a second run needs no network.
 deps=$PWD/.deps
+pytest=pytest==9.2.0
 
 need_build_tools() {
   need_debian g++ cmake ninja-build pkgconf libboost-dev libcli11-dev libcpp-httplib-dev \
@@ -21,16 +22,25 @@ need_test_tools() {
   need_test_code
   need_debian time
   # nvidia-nvtx-cu12 is for the legacy libnvToolsExt, which CUDA 13 dropped.
-  need_python pytest==9.2.0 pytest-timeout==2.4.0 pytest-xdist==3.9.0 numpy==2.4.6 nvtx==0.2.17 \
-    nvidia-nvtx-cu12==12.1.105
+  need_python "$pytest" pytest-timeout==2.4.0 pytest-xdist==3.9.0 numpy==2.4.6 nvtx==0.2.17 \
+    perfetto==0.59.1 playwright==1.66.1 protobuf==7.37.1 nvidia-nvtx-cu12==12.1.105
   [[ ${PUSHPOP_NCCL_LIBRARY:-} ]] || need_python nvidia-nccl-cu13==2.28.9
   need_cccl
   use_installed
 }
 
+need_browser() { need_debian chromium fonts-dejavu-core; }
+
+need_bench_tools() {
+  need_test_code
+  need_debian python3 time
+}
+
 need_lint_tools() {
+  need_test_code
   need_debian clang-format clang-tidy git
-  need_python mypy==2.5.0 ruff==0.17.8
+  need_python mypy==2.5.0 ruff==0.17.8 "$pytest"
+  need_cccl
 }
 
 need_fuzz_tools() {
@@ -104,6 +114,7 @@ need_cccl() {
   elif command -v micromamba >/dev/null; then
     step "Installing CCCL"
     micromamba create -y -q --no-deps -p "$deps/cccl" -c conda-forge cccl=3.2.0 >&2
+    use_installed
   else
     echo "dev: the senders' tests will skip: install micromamba, or set PUSHPOP_CCCL_INCLUDE_DIR" >&2
   fi
