@@ -1,0 +1,6 @@
+pushpop_program(regions_scenes scenes.cpp)
+pushpop_plugin(regions_plugin plugin.cpp)
+set_target_properties(regions_plugin PROPERTIES CXX_VISIBILITY_PRESET hidden)
+pushpop_plugin(regions_plugin_twin plugin.cpp)
+set_target_properties(regions_plugin_twin PROPERTIES CXX_VISIBILITY_PRESET hidden)
+pushpop_program(regions_costs costs.cpp)
