@@ -1,0 +1,7 @@
+if(TARGET pushpop_caliper)
+  find_package(caliper CONFIG REQUIRED)
+  pushpop_benchmark(bench_caliper_alone regions.cpp)
+  target_link_libraries(bench_caliper_alone PRIVATE caliper)
+  pushpop_benchmark(bench_caliper_with_service regions.cpp)
+  target_link_libraries(bench_caliper_with_service PRIVATE pushpop::caliper)
+endif()
