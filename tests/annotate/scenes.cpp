@@ -32,9 +32,11 @@ namespace scenes {
 struct lib {
   static constexpr const char* name = "lib";
 };
+namespace {
 struct wide {
   static constexpr const wchar_t* name = L"wide";
 };
+}  // namespace
 
 int overloaded(int bytes) {
   PUSHPOP_FUNC_RANGE(bytes);
@@ -139,16 +141,13 @@ void payloads() {
   PUSHPOP_MARK("volatile", changing);
   PUSHPOP_MARK("float", 0.25F);
   PUSHPOP_MARK("double", 0.1);
-  PUSHPOP_MARK("long double", 1.5L);
+  PUSHPOP_MARK("long double", 0.1L);
   PUSHPOP_MARK("small int128", Int128{INT64_MIN});
   PUSHPOP_MARK("large int128", Int128{UINT64_MAX});
   PUSHPOP_MARK("commas", std::array<int, 2>{8, 9}[1]);
 }
 
-void wide_payloads() {
-  PUSHPOP_MARK("int128", -(Int128{1} << 100));
-  PUSHPOP_MARK("long double", 0.1L);
-}
+void wide_payloads() { PUSHPOP_MARK("int128", -(Int128{1} << 100)); }
 
 void colors() {
   for (std::size_t i = 0; i < 2 * pushpop::palette_size; ++i) {
@@ -192,7 +191,7 @@ void counters() {
     PUSHPOP_COUNTER_IN(lib, "depth", 0.5 + i);
     PUSHPOP_COUNTER("queue " + std::to_string(i), i);
   }
-  PUSHPOP_COUNTER("huge", UINT64_MAX);
+  PUSHPOP_COUNTER_IN(wide, "huge", UINT64_MAX);
 }
 
 struct Point {
@@ -215,6 +214,7 @@ struct Transfer {
 // Out of order, and without `secret`.
 PUSHPOP_DESCRIBE(Transfer, bytes, urgent, level, tag, path, shape, origin, corners);
 
+namespace {
 #pragma pack(push, 1)
 struct Packed {
   std::uint8_t kind;
@@ -222,6 +222,7 @@ struct Packed {
 };
 #pragma pack(pop)
 PUSHPOP_DESCRIBE(Packed, kind, share);
+}  // namespace
 
 void structs() {
   Transfer transfer{true,

@@ -23,9 +23,15 @@
 
 // Each executable and shared object has its own copy of NVTX. Code that calls NVTX is hidden like
 // NVTX itself, so that the dynamic linker never sends it to the copy of another object.
-#define PUSHPOP_DETAIL_LOCAL __attribute__((visibility("hidden")))
+#define PUSHPOP_DETAIL_HIDDEN __attribute__((visibility("hidden")))
+// The same for templates. nvcc would warn at each one used with a type in an unnamed namespace.
+#ifdef __NVCC__
+#define PUSHPOP_DETAIL_LOCAL
+#else
+#define PUSHPOP_DETAIL_LOCAL PUSHPOP_DETAIL_HIDDEN
+#endif
 #define PUSHPOP_DETAIL_INLINE PUSHPOP_DETAIL_LOCAL __attribute__((always_inline)) inline
-#define PUSHPOP_DETAIL_OUTLINE PUSHPOP_DETAIL_LOCAL __attribute__((noinline))
+#define PUSHPOP_DETAIL_OUTLINE PUSHPOP_DETAIL_HIDDEN __attribute__((noinline))
 
 #ifdef __CUDACC__
 #define PUSHPOP_DETAIL_HOST_DEVICE __host__ __device__

@@ -34,8 +34,10 @@ PUSHPOP_DETAIL_LOCAL inline std::uint64_t register_counter(nvtxDomainHandle_t do
 
 /// 0 if the tool does not take counters.
 template <typename Domain>
-PUSHPOP_DETAIL_OUTLINE std::uint64_t find_counter(SiteCache* cache, Text name, std::uint64_t type,
-                                                  Text unit) noexcept {
+PUSHPOP_DETAIL_LOCAL __attribute__((noinline)) std::uint64_t find_counter(SiteCache* cache,
+                                                                          Text name,
+                                                                          std::uint64_t type,
+                                                                          Text unit) noexcept {
   static Registry<std::uint64_t> counters;
   auto* entry = counters.get(name.view(), type, [&](const char* terminated_name) {
     return unit.with_c_string([&](const char* terminated_unit) {

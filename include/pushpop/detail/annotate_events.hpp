@@ -84,16 +84,14 @@ PUSHPOP_DETAIL_INLINE nvtxStringHandle_t registered_name(nvtxDomainHandle_t doma
 }
 
 #ifdef PUSHPOP_DETAIL_EXTENSIONS
-/// The payload as a blob of the payload extension. The schema is 0 if it needs none.
+/// A struct or a 128-bit integer as a blob. The schema is 0 if the tool does not take schemas.
 PUSHPOP_DETAIL_INLINE nvtxPayloadData_t payload_blob(const Payload& payload) noexcept {
   using Kind = Payload::Kind;
   if (payload.kind == Kind::object) {
     return {payload.object.schema, payload.size, payload.object.address};
   }
-  std::uint64_t type = 0;
-  if (payload.kind == Kind::int128) type = NVTX_PAYLOAD_ENTRY_TYPE_INT128;
-  if (payload.kind == Kind::uint128) type = NVTX_PAYLOAD_ENTRY_TYPE_UINT128;
-  if (payload.kind == Kind::long_double) type = NVTX_PAYLOAD_ENTRY_TYPE_LONGDOUBLE;
+  const std::uint64_t type = payload.kind == Kind::int128 ? NVTX_PAYLOAD_ENTRY_TYPE_INT128
+                                                          : NVTX_PAYLOAD_ENTRY_TYPE_UINT128;
   return {type, payload.size, payload.wide};
 }
 #endif

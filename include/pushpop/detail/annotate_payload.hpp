@@ -29,7 +29,7 @@ constexpr bool is_number = is_integer<T> || std::is_floating_point_v<T> || std::
 
 /// Nothing, a number of its own, or a borrowed struct.
 struct Payload {
-  enum class Kind { none, int64, uint64, float32, float64, int128, uint128, long_double, object };
+  enum class Kind { none, int64, uint64, float32, float64, int128, uint128, object };
   struct Object {
     const void* address;
     std::uint64_t schema;
@@ -49,7 +49,7 @@ struct Payload {
   };
 };
 
-/// The narrowest of NVTX's payloads that holds the number exactly.
+/// A payload of NVTX's core wherever one holds the number, since every tool reads those.
 template <typename T>
 PUSHPOP_DETAIL_INLINE Payload number_payload(T number) noexcept {
   static_assert(is_number<T>,
@@ -61,24 +61,19 @@ PUSHPOP_DETAIL_INLINE Payload number_payload(T number) noexcept {
   } else if constexpr (std::is_same_v<T, float>) {
     payload.kind = Kind::float32;
     payload.float32 = number;
+  } else if constexpr (std::is_floating_point_v<T>) {
+    // A long double is rounded here. Sent whole, Nsight Systems would show nothing for it.
+    payload.kind = Kind::float64;
+    payload.float64 = static_cast<double>(number);
   } else if constexpr (sizeof(T) > sizeof(std::uint64_t)) {
-    if constexpr (is_integer<T>) {
-      if (number >> 64 == 0) return detail::number_payload(static_cast<std::uint64_t>(number));
-      if (is_signed_integer<T> && ~number >> 63 == 0) {
-        return detail::number_payload(static_cast<std::int64_t>(number));
-      }
-      payload.kind = is_signed_integer<T> ? Kind::int128 : Kind::uint128;
-    } else {
-      const auto rounded = static_cast<T>(static_cast<double>(number));
-      const bool exact = !(rounded < number) && !(rounded > number);
-      payload.kind = exact ? Kind::float64 : Kind::long_double;
+    if (number >> 64 == 0) return detail::number_payload(static_cast<std::uint64_t>(number));
+    if (is_signed_integer<T> && ~number >> 63 == 0) {
+      return detail::number_payload(static_cast<std::int64_t>(number));
     }
+    payload.kind = is_signed_integer<T> ? Kind::int128 : Kind::uint128;
     payload.float64 = static_cast<double>(number);
     payload.size = sizeof number;
     std::memcpy(payload.wide, &number, sizeof number);
-  } else if constexpr (std::is_floating_point_v<T>) {
-    payload.kind = Kind::float64;
-    payload.float64 = static_cast<double>(number);
   } else if constexpr (std::is_signed_v<T>) {
     payload.kind = Kind::int64;
     payload.int64 = number;  // NOLINT(bugprone-signed-char-misuse): int8_t is a number

@@ -54,13 +54,14 @@ class ScopedRange {
                                     const Rest&... rest) noexcept {
     if (!PUSHPOP_DETAIL_WANTED(nvtxDomainRangePushEx)) return;
     const Extras<Domain> extras{rest...};
-    domain_ = detail::domain_handle<Domain>();
+    auto* const domain = detail::domain_handle<Domain>();
+    detail::send_push(domain, site.cache, Text(name), extras.payload, extras.color);
+    domain_ = domain;
     pushed_ = true;
-    detail::send_push(domain_, site.cache, Text(name), extras.payload, extras.color);
   }
 
   PUSHPOP_DETAIL_INLINE ~ScopedRange() {
-    if (pushed_) nvtxDomainRangePop(domain_);
+    if (__builtin_expect(pushed_, 0)) nvtxDomainRangePop(domain_);
   }
 
   ScopedRange(const ScopedRange&) = delete;
@@ -112,9 +113,9 @@ PUSHPOP_DETAIL_INLINE void sample([[maybe_unused]] Site<Domain> site, const Name
   }
 #define PUSHPOP_DETAIL_NAMED_SITE(Domain, spelling) \
   PUSHPOP_DETAIL_SITE(Domain, ::pushpop::detail::starts_with_literal(spelling))
-#define PUSHPOP_DETAIL_SCOPED(...)                                                            \
-  const ::pushpop::detail::ScopedRange PUSHPOP_DETAIL_NUMBERED(pushpop_range_, __COUNTER__) { \
-    __VA_ARGS__                                                                               \
+#define PUSHPOP_DETAIL_SCOPED(...)                                                      \
+  ::pushpop::detail::ScopedRange PUSHPOP_DETAIL_NUMBERED(pushpop_range_, __COUNTER__) { \
+    __VA_ARGS__                                                                         \
   }
 
 #define PUSHPOP_DETAIL_RANGE(Domain, ...) \

@@ -100,7 +100,7 @@ class Text {
 
   // Out of line, so that the stack space is given back even when the caller is a loop.
   template <typename Use>
-  PUSHPOP_DETAIL_OUTLINE auto with_copy(Use use) const noexcept {
+  PUSHPOP_DETAIL_LOCAL __attribute__((noinline)) auto with_copy(Use use) const noexcept {
     const HeapBuffer heap{size_ > stack_limit ? std::malloc(size_ + 1) : nullptr};
     const std::size_t size = heap.bytes != nullptr ? size_ : within_stack_limit().size_;
     void* bytes = heap.bytes != nullptr ? heap.bytes : __builtin_alloca(size + 1);

@@ -1,0 +1,135 @@
+"""What the macros of annotate.hpp put in a recording."""
+
+from harness import program, run
+
+SCENES = program("annotate_scenes")
+
+
+def names(events):
+    return [event["name"] for event in events]
+
+
+def payloads(events):
+    return {event["name"]: event.get("payload") for event in events}
+
+
+def core_tool_output(scene, **env):
+    tool = {"NVTX_INJECTION64_PATH": str(program("libannotate_core_tool.so"))}
+    return run(SCENES, scene, env=tool | env).stdout.splitlines()
+
+
+def test_a_function_range_is_named_by_the_full_signature(record):
+    whole, share, of_char, of_float, caller = record(SCENES, "functions").ranges()
+    assert (whole["name"], whole["payload"]) == ("int scenes::overloaded(int)", 7)
+    assert (share["name"], share["payload"]) == ("int scenes::overloaded(double)", 0.5)
+    assert share["color"] != whole["color"]
+    assert "T = char" in of_char["name"] and "T = float" in of_float["name"]
+    assert (of_char["domain"], of_char.get("payload")) == ("lib", None)
+    assert (caller["domain"], caller["payload"], caller["color"]) == ("lib", 3, "#FF123456")
+
+
+def test_ranges_end_with_their_scope_in_their_domain(record):
+    recording = record(SCENES, "scopes")
+    assert [(r["name"], r["domain"], r["depth"]) for r in recording.ranges()] == [
+        ("first", "", 0),
+        ("second", "", 1),
+        ("void hostile::annotate()", "", 2),
+        ("void hostile::annotate()", "", 3),
+        ("unwound", "", 0),
+        ("int scenes::overloaded(int)", "", 0),
+        ("unbraced", "", 0),
+        ("in lib", "lib", 0),
+        ("in wide", "wide", 0),
+        ("in default", "", 0),
+    ]
+    assert [(m["name"], m["domain"]) for m in recording.events("mark")][-1] == (
+        "mark in lib",
+        "lib",
+    )
+    assert recording.anomalies() == {}
+
+
+LITERALS = ["void scenes::literals()", "plain", "from a macro", 'a "quote", a \\', 'raw )", "text']
+
+
+def test_literals_are_registered_once_for_each_call_site(record):
+    lines = core_tool_output("literals")
+    assert [line for line in lines if not line.startswith("handle")] == [
+        f"register {name}" for name in LITERALS
+    ]
+    recording = record(SCENES, "literals")
+    assert names(recording.ranges()) == LITERALS[:3] * 3
+    assert names(recording.events("mark")) == LITERALS[3:] * 3
+
+
+def test_a_tool_that_registers_no_strings_is_asked_once_and_then_gets_text():
+    lines = core_tool_output("literals", REFUSE_STRINGS="1")
+    assert sum(line.startswith("register") for line in lines) == len(LITERALS)
+    assert lines.count(f"text {LITERALS[3]}") == 3
+
+
+def test_run_time_text_is_never_frozen(record):
+    recording = record(SCENES, "changing_names")
+    expected = "a# c# u# t# s# s# v# q# <s#>"
+    assert names(recording.events("mark")) == [
+        name for digit in "01" for name in expected.replace("#", digit).split()
+    ]
+    assert names(recording.ranges()) == ["a0", "a1"]
+
+
+def test_null_empty_and_long_names_reach_the_tool_whole():
+    assert core_tool_output("odd_names") == [f"text {'x' * size}" for size in (0, 0, 1000, 20000)]
+
+
+def test_payloads_keep_their_values(record):
+    assert payloads(record(SCENES, "payloads").events("mark")) == {
+        "none": None,
+        "uint64": 2**64 - 1,
+        "int64": -(2**63),
+        "uint32": 2**32 - 1,
+        "int8": -128,
+        "bool": 1,
+        "enum": -3,
+        "bit field": 5,
+        "volatile": 6,
+        "float": 0.25,
+        "double": 0.1,
+        "long double": 0.1,
+        "small int128": -(2**63),
+        "large int128": 2**64 - 1,
+        "commas": 9,
+    }
+
+
+def test_the_palette_is_opaque_and_wraps_around(record):
+    recording = record(SCENES, "colors")
+    colors = [r["color"] for r in recording.ranges()]
+    assert colors[:16] == colors[16:] and len(set(colors)) == 16
+    marks = {mark["name"]: mark["color"] for mark in recording.events("mark")}
+    assert marks["implied"] == marks["default"] not in colors
+    assert all(color.startswith("#FF") for color in [*colors, marks["default"]])
+    assert (marks["rgb"], marks["argb"]) == ("#FF102030", "#80102030")
+
+
+def test_naming_a_thread_needs_no_later_call(record):
+    recording = record(SCENES, "threads")
+    assert [r["thread_name"] for r in recording.ranges()] == ["reader"]
+    assert [m["thread_name"] for m in recording.events("mark")] == ["late"]
+
+
+def test_arguments_are_evaluated_once_with_or_without_a_tool(record):
+    assert run(SCENES, "evaluation").stdout == "4\n"
+    assert record(SCENES, "evaluation").result.stdout == "4\n"
+
+
+def test_a_tool_with_no_extensions_gets_counters_as_marks_and_structs_as_nothing():
+    assert core_tool_output("counters")[0] == "text depth = 0"
+    assert "text queue 1 = 1" in core_tool_output("counters")
+    assert "handle packed" in core_tool_output("structs")
+
+
+def test_the_example(record):
+    recording = record(program("example_annotate"))
+    reads = [r for r in recording.ranges() if r["name"] == "read"]
+    assert sorted(r["thread_name"] for r in reads) == ["reader 0"] * 4 + ["reader 1"] * 4
+    assert recording.anomalies() == {}
