@@ -11,7 +11,12 @@
 
 namespace pushpop::trace {
 
-enum class GpuKind : std::uint8_t { kernel, memcpy, memset };
+enum class GpuKind : std::uint8_t {
+  kernel,
+  memcpy,
+  memset,
+  graph,  ///< A replay that was traced as a whole, as nsys does by default.
+};
 
 struct GpuWork {
   Nanos start_ns = 0;

@@ -1,0 +1,133 @@
+#include "analysis/gpu/launches.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "analysis/id_map.hpp"
+
+namespace pushpop::analysis {
+namespace {
+
+/// The first position, near `hint` if it is lucky, whose launch does not satisfy `is_before`.
+template <typename Predicate>
+std::size_t gallop(std::span<const Launch> launches, std::size_t hint, Predicate is_before) {
+  std::size_t low = hint, high = hint;
+  for (std::size_t step = 1; low > 0 && !is_before(launches[low - 1]); step *= 2) {
+    high = low - 1;
+    low -= std::min(step, low);
+  }
+  for (std::size_t step = 1; high < launches.size() && is_before(launches[high]); step *= 2) {
+    low = high + 1;
+    high = std::min(high + step, launches.size());
+  }
+  return std::partition_point(launches.begin() + low, launches.begin() + high, is_before) -
+         launches.begin();
+}
+
+void collect_records(const trace::Source& source, const trace::Process& process,
+                     const JoinOptions& options, ProcessWork& work) {
+  IdMap kernels, nodes;
+  source.scan_gpu(process, [&](const trace::GpuBatch& batch) {
+    for (const trace::GpuWork& record : batch.work) {
+      if (options.as_nsys && record.kind == trace::GpuKind::graph) continue;
+      Operation operation{record.start_ns, std::max(record.start_ns, record.end_ns),
+                          record.correlation};
+      if (record.kind == trace::GpuKind::kernel) {
+        operation.kernel = kernels.find_or_add(std::uintptr_t(record.name.data()));
+        if (operation.kernel == work.kernel_names.size()) work.kernel_names.push_back(record.name);
+      }
+      if (record.graph_node != 0) operation.graph_node = nodes.find_or_add(record.graph_node);
+      work.operations.push_back(operation);
+    }
+    std::vector<Launch>* launches = nullptr;
+    for (const trace::CudaCall& call : batch.calls) {
+      if (launches == nullptr || launches->back().tid != call.tid) {
+        launches = &work.lists[options.merge_threads ? 0 : call.tid].launches;
+      }
+      launches->push_back({call.start_ns, call.end_ns, call.tid, call.correlation});
+    }
+    work.graph_nodes.insert(work.graph_nodes.end(), batch.graph_nodes.begin(),
+                            batch.graph_nodes.end());
+  });
+  for (std::uint32_t id = 0; id < nodes.size(); ++id) work.graph_node_ids.push_back(nodes.key(id));
+}
+
+/// Gives each call its operations, and drops those that have none.
+void join_by_correlation(const JoinOptions& options, ProcessWork& work) {
+  // Ids are nearly consecutive, so their remainder keeps the table's use close to sequential. With
+  // this size no small stride between them makes long chains.
+  std::uint32_t buckets = work.operations.size() | 1;
+  while (std::gcd(buckets, 3U * 5 * 7 * 11 * 13) != 1) buckets += 2;
+  std::vector<std::uint32_t> heads(buckets, Operation::none);
+  for (std::uint32_t index = work.operations.size(); index-- > 0;) {
+    Operation& operation = work.operations[index];
+    operation.next = std::exchange(heads[operation.correlation % buckets], index);
+  }
+  work.has_launch.resize(work.operations.size());
+
+  for (auto& [tid, list] : work.lists) {
+    const auto earlier = [](const Launch& a, const Launch& b) { return a.start_ns < b.start_ns; };
+    if (!std::is_sorted(list.launches.begin(), list.launches.end(), earlier)) {
+      std::stable_sort(list.launches.begin(), list.launches.end(), earlier);
+    }
+    list.operations.reserve(list.launches.size());
+    list.offsets.reserve(list.launches.size() + 1);
+    list.offsets.push_back(0);
+    for (const Launch launch : list.launches) {
+      for (std::uint32_t index = heads[launch.correlation % buckets]; index != Operation::none;
+           index = work.operations[index].next) {
+        if (work.operations[index].correlation != launch.correlation) continue;
+        if (work.has_launch[index] && !options.as_nsys) break;
+        work.has_launch[index] = true;
+        list.operations.push_back(index);
+      }
+      if (list.operations.size() == list.offsets.back()) continue;
+      list.launches[list.offsets.size() - 1] = launch;
+      list.offsets.push_back(list.operations.size());
+    }
+    list.launches.resize(list.offsets.size() - 1);
+  }
+}
+
+}  // namespace
+
+LaunchSpan LaunchFinder::search(const trace::Range& range, std::int32_t tid) {
+  using Limits = std::numeric_limits<trace::Nanos>;
+  position_ = gallop(launches_, position_,
+                     [&](const Launch& launch) { return launch.start_ns < range.start_ns; });
+  previous_ns_ = position_ > 0 ? launches_[position_ - 1].start_ns : Limits::min();
+  next_ns_ = position_ < launches_.size() ? launches_[position_].start_ns : Limits::max();
+  LaunchSpan span{position_, gallop(launches_, position_, [&](const Launch& launch) {
+                    return launch.start_ns <= range.end_ns;
+                  })};
+  while (!span.empty() && launches_[span.last - 1].end_ns > range.end_ns &&
+         launches_[span.last - 1].tid == tid) {
+    --span.last;
+  }
+  return span;
+}
+
+std::vector<ProcessWork> read_gpu_work(const trace::Source& source, const JoinOptions& options) {
+  std::vector<ProcessWork> result(source.processes().size());
+  if (!source.has_gpu_records()) return result;
+  std::atomic<std::size_t> next = 0;
+  const auto read_processes = [&] {
+    for (std::size_t index = next++; index < result.size(); index = next++) {
+      collect_records(source, source.processes()[index], options, result[index]);
+      join_by_correlation(options, result[index]);
+    }
+  };
+  std::vector<std::future<void>> others;
+  while (others.size() + 1 < std::min<std::size_t>(trace::default_workers(), result.size())) {
+    others.push_back(std::async(std::launch::async, read_processes));
+  }
+  read_processes();
+  for (std::future<void>& other : others) other.get();
+  return result;
+}
+
+}  // namespace pushpop::analysis

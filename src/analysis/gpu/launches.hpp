@@ -1,0 +1,98 @@
+// Joins GPU work to the calls that launched it.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "analysis/gpu/gpu_time.hpp"
+#include "trace/source.hpp"
+
+namespace pushpop::analysis {
+
+/// A kernel, copy, memset or whole graph.
+struct Operation {
+  static constexpr std::uint32_t none = UINT32_MAX;
+
+  trace::Nanos start_ns = 0;
+  trace::Nanos end_ns = 0;
+  std::uint32_t correlation = 0;
+  std::uint32_t next = none;        ///< Chains the operations whose correlations hash alike.
+  std::uint32_t kernel = none;      ///< Index into ProcessWork::kernel_names.
+  std::uint32_t graph_node = none;  ///< Index into ProcessWork::graph_node_ids.
+};
+
+/// A call that has GPU work.
+struct Launch {
+  trace::Nanos start_ns = 0;
+  trace::Nanos end_ns = 0;
+  std::int32_t tid = 0;
+  std::uint32_t correlation = 0;
+};
+
+/// Positions in a LaunchList: from `first`, and before `last`.
+struct LaunchSpan {
+  std::size_t first = 0, last = 0;
+
+  bool empty() const { return first >= last; }
+};
+
+/// Launches in the order of their starts, so that a range's launches are neighbours.
+struct LaunchList {
+  std::vector<Launch> launches;
+  std::vector<std::uint32_t> operations;  ///< Indices into ProcessWork::operations.
+  std::vector<std::uint32_t> offsets;     ///< Of each launch's in `operations`, then the end.
+
+  std::span<const std::uint32_t> operations_of(LaunchSpan span) const {
+    return {operations.data() + offsets[span.first], operations.data() + offsets[span.last]};
+  }
+};
+
+/// Finds the launches of one range after another. It is fastest when they come in time order.
+class LaunchFinder {
+ public:
+  explicit LaunchFinder(std::span<const Launch> launches = {}) : launches_(launches) {}
+
+  /// The launches that start inside the range. If they are of its thread, they end inside it too.
+  LaunchSpan find(const trace::Range& range, std::int32_t tid) {
+    if (range.start_ns > previous_ns_ && range.end_ns < next_ns_) return {};
+    return search(range, tid);
+  }
+
+ private:
+  LaunchSpan search(const trace::Range& range, std::int32_t tid);
+
+  std::span<const Launch> launches_;
+  std::size_t position_ = 0;
+  trace::Nanos previous_ns_ = 0, next_ns_ = 0;  ///< The starts on both sides of `position_`.
+};
+
+struct JoinOptions {
+  /// One list for the process, under tid 0, in place of one for each thread.
+  bool merge_threads = false;
+  /// Join as nsys's reports do: calls that share a correlation id each get its work, where
+  /// otherwise the first does, and graphs traced as a whole are left out.
+  bool as_nsys = false;
+};
+
+struct ProcessWork {
+  std::vector<Operation> operations;
+  std::vector<bool> has_launch;                ///< By operation.
+  std::vector<std::string_view> kernel_names;  ///< Some may be equal.
+  std::vector<std::uint64_t> graph_node_ids;
+  std::vector<trace::GraphNode> graph_nodes;
+  std::map<std::int32_t, LaunchList> lists;  ///< By tid.
+
+  void add_to(IntervalUnion& intervals, std::span<const std::uint32_t> indices) const {
+    for (const std::uint32_t index : indices) {
+      intervals.add(operations[index].start_ns, operations[index].end_ns);
+    }
+  }
+};
+
+/// By Process::index. The names live as long as the source.
+std::vector<ProcessWork> read_gpu_work(const trace::Source& source, const JoinOptions& options);
+
+}  // namespace pushpop::analysis
