@@ -64,6 +64,18 @@ void foreign_ranges() {
   PUSHPOP_MARK("still inside");
 }
 
+void racing_threads() {
+  const auto use_all = [] {
+    for (int i = 0; i < 200; ++i) {
+      const std::string name = std::to_string(i);
+      check(regions::begin(Attribute(name), "raced"));
+      check(regions::end(Attribute(name)));
+    }
+  };
+  std::thread threads[] = {std::thread(use_all), std::thread(use_all), std::thread(use_all)};
+  for (std::thread& thread : threads) thread.join();
+}
+
 // Lines of "begin ATTRIBUTE VALUE" and "end ATTRIBUTE". Attributes that start with n are nested.
 // A mark follows each line, so that tests can tell at which one a range closed.
 void script() {
@@ -84,6 +96,7 @@ int main(int count, char** arguments) {
     if (scene == "values") values();
     if (scene == "colors") colors();
     if (scene == "foreign_ranges") foreign_ranges();
+    if (scene == "racing_threads") racing_threads();
     if (scene == "script") script();
   }
 }

@@ -126,6 +126,13 @@ def test_random_scripts_match_a_model(play):
     assert play(lines) == (expected, statuses)
 
 
+def test_threads_that_meet_new_attributes_at_once_agree_on_them(record):
+    recording = record(SCENES, "racing_threads")
+    assert recording.result.stdout == ""
+    counts = {row["domain"]: row["count"] for row in recording.stats()["rows"]}
+    assert counts == {str(i): 3 for i in range(200)}
+
+
 def test_one_library_can_end_what_another_began(record):
     script = (
         "import ctypes, sys\n"

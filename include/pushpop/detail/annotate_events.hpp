@@ -20,9 +20,9 @@ struct DefaultDomain {
 namespace detail {
 
 template <typename Domain, typename = void>
-constexpr bool has_name = false;
+inline constexpr bool has_name = false;
 template <typename Domain>
-constexpr bool has_name<Domain, std::void_t<decltype(Domain::name)>> = true;
+inline constexpr bool has_name<Domain, std::void_t<decltype(Domain::name)>> = true;
 
 }  // namespace detail
 }  // namespace pushpop
@@ -44,9 +44,10 @@ inline namespace PUSHPOP_DETAIL_MODE {
 // nvtx3::domain::global has no `name`. A class finds its own name among its members, which
 // identifies it without nvtx3.hpp.
 template <typename Domain, typename = void>
-constexpr bool is_nvtx3_global = false;
+inline constexpr bool is_nvtx3_global = false;
 template <typename Domain>
-constexpr bool is_nvtx3_global<Domain, std::void_t<struct Domain::global>> = !has_name<Domain>;
+inline constexpr bool is_nvtx3_global<Domain, std::void_t<struct Domain::global>> =
+    !has_name<Domain>;
 
 template <typename Domain>
 PUSHPOP_DETAIL_LOCAL nvtxDomainHandle_t domain_handle() noexcept {

@@ -19,13 +19,13 @@ using Uint128 = unsigned long long;
 
 // Strict C++ does not count the 128-bit integers as integral.
 template <typename T>
-constexpr bool is_integer =
+inline constexpr bool is_integer =
     std::is_integral_v<T> || std::is_same_v<T, Int128> || std::is_same_v<T, Uint128>;
 template <typename T>
-constexpr bool is_signed_integer = is_integer<T> &&
-                                   (std::is_signed_v<T> || std::is_same_v<T, Int128>);
+inline constexpr bool is_signed_integer = is_integer<T> &&
+                                          (std::is_signed_v<T> || std::is_same_v<T, Int128>);
 template <typename T>
-constexpr bool is_number = is_integer<T> || std::is_floating_point_v<T> || std::is_enum_v<T>;
+inline constexpr bool is_number = is_integer<T> || std::is_floating_point_v<T> || std::is_enum_v<T>;
 
 /// Nothing, a number of its own, or a borrowed struct.
 struct Payload {

@@ -22,9 +22,10 @@ struct Member {
 };
 
 template <typename T, typename = void>
-constexpr bool is_described = false;
+inline constexpr bool is_described = false;
 template <typename T>
-constexpr bool is_described<T, std::void_t<decltype(pushpop_describe(Describe<T>{}))>> = true;
+inline constexpr bool is_described<T, std::void_t<decltype(pushpop_describe(Describe<T>{}))>> =
+    true;
 
 #if PUSHPOP_DETAIL_ENABLED
 inline namespace PUSHPOP_DETAIL_MODE {

@@ -41,9 +41,9 @@ constexpr bool starts_with_literal(const char* arguments) noexcept {
 }
 
 template <typename T, typename = void>
-constexpr bool has_c_str = false;
+inline constexpr bool has_c_str = false;
 template <typename T>
-constexpr bool has_c_str<T, std::void_t<decltype(std::declval<const T&>().c_str())>> =
+inline constexpr bool has_c_str<T, std::void_t<decltype(std::declval<const T&>().c_str())>> =
     std::is_same_v<decltype(std::declval<const T&>().c_str()), const char*>;
 
 /// Borrowed text of any kind. It ends at its first zero byte; a null pointer is empty.
