@@ -16,6 +16,7 @@ struct Counter {
   std::string name;
   std::string domain;
   std::string unit;
+  std::string scope;  ///< Where it is measured, such as "GPU[CUDAID:0]" or "thread 17"; or empty.
 };
 
 struct CounterSample {
@@ -24,11 +25,23 @@ struct CounterSample {
   Value value;  ///< A number, scaled and with deltas summed; empty if it was unavailable.
 };
 
+/// The values of MemoryEvent::action that reports look for.
+namespace memory_actions {
+inline constexpr std::string_view region_register = "region_register";
+inline constexpr std::string_view region_resize = "region_resize";
+inline constexpr std::string_view region_name = "region_name";
+inline constexpr std::string_view heap_unregister = "heap_unregister";
+inline constexpr std::string_view heap_reset = "heap_reset";
+inline constexpr std::string_view region_unregister = "region_unregister";
+}  // namespace memory_actions
+
 /// Lives as long as its Source.
 struct Heap {
   const Process* process = nullptr;
   std::string name;
   std::string domain;
+  std::uint64_t address = 0;
+  std::uint64_t size = 0;  ///< 0 if it is not known.
 };
 
 struct MemoryEvent {
@@ -39,6 +52,10 @@ struct MemoryEvent {
   std::uint64_t address = 0;
   std::uint64_t size = 0;
   std::uint64_t bytes_in_use = 0;  ///< In the heap, after this event.
+  std::uint64_t regions_in_use = 0;
+  std::uint64_t sequence = 0;  ///< Orders the process's memory events.
+  std::uint64_t region = 0;    ///< The sequence number of the region's registration, or 0.
+  Value details;               ///< For calls about permissions, an Object of their arguments.
 };
 
 /// The name that a program gave to a device, context, stream, event or other object.

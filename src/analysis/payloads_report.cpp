@@ -1,0 +1,236 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "analysis/extension_reports.hpp"
+#include "analysis/number_summary.hpp"
+#include "analysis/pytorch_names.hpp"
+#include "analysis/summary.hpp"
+#include "analysis/table_of.hpp"
+#include "trace/error.hpp"
+
+namespace pushpop::analysis {
+namespace {
+
+constexpr std::size_t max_payload_rows = 1 << 18;
+constexpr std::size_t max_listed_fields = 40;
+
+/// A number or a text somewhere in a payload.
+struct Leaf {
+  std::string path;
+  const trace::Value* value;
+};
+
+void collect_leaves(const trace::Value& value, std::string path, std::vector<Leaf>& leaves) {
+  if (const auto* object = std::get_if<trace::Object>(&value.data)) {
+    for (const trace::Field& field : *object) {
+      collect_leaves(field.value, path.empty() ? field.name : path + '.' + field.name, leaves);
+    }
+  } else if (!std::holds_alternative<trace::Array>(value.data)) {
+    leaves.push_back({path.empty() ? "value" : std::move(path), &value});
+  }
+}
+
+bool contains_in_any_case(std::string_view text, std::string_view part) {
+  const auto same = [](unsigned char a, unsigned char b) {
+    return std::tolower(a) == std::tolower(b);
+  };
+  return std::search(text.begin(), text.end(), part.begin(), part.end(), same) != text.end();
+}
+
+const Leaf* find_leaf(const std::vector<Leaf>& leaves, std::string_view wanted) {
+  const Leaf* similar = nullptr;
+  for (const Leaf& leaf : leaves) {
+    if (leaf.path == wanted) return &leaf;
+    if (similar == nullptr && contains_in_any_case(leaf.path, wanted)) similar = &leaf;
+  }
+  return similar;
+}
+
+struct PayloadKey {
+  std::string domain, name, field;
+  std::vector<Scalar> group;
+
+  bool operator<(const PayloadKey& other) const {
+    return std::tie(domain, name, field, group) <
+           std::tie(other.domain, other.name, other.field, other.group);
+  }
+};
+
+struct PayloadTotals {
+  std::uint64_t count = 0;
+  NumberSummary values;
+  // Of whole ranges only, since marks and unfinished ranges have no duration to divide by.
+  long double timed_sum = 0;
+  TotalNanos total_ns = 0;
+
+  void merge(const PayloadTotals& other) {
+    count += other.count;
+    values.merge(other.values);
+    timed_sum += other.timed_sum;
+    total_ns += other.total_ns;
+  }
+};
+
+using PayloadRow = std::pair<PayloadKey, PayloadTotals>;
+
+class PayloadTally {
+ public:
+  explicit PayloadTally(const PayloadQuery& query) : query_(&query) {}
+
+  void add(const trace::Batch& batch) {
+    const auto add_range = [&](const trace::Range& range) {
+      add_event(batch, range.label, range.payload,
+                range.whole() ? std::optional(duration_of(range)) : std::nullopt);
+    };
+    std::for_each(batch.ranges.begin(), batch.ranges.end(), add_range);
+    std::for_each(batch.async_ranges.begin(), batch.async_ranges.end(), add_range);
+    for (const trace::Mark& mark : batch.marks)
+      add_event(batch, mark.label, mark.payload, std::nullopt);
+  }
+
+  /// Leaves the other empty.
+  void take_from(PayloadTally& other) {
+    for (const auto& [key, totals] : other.rows_) {
+      if (rows_.size() < max_payload_rows || rows_.contains(key)) {
+        rows_[key].merge(totals);
+        continue;
+      }
+      const std::string field = seen_.contains(key.field) ? key.field : "";
+      rows_[{"", std::string(other_names), field, std::vector<Scalar>(key.group.size())}].merge(
+          totals);
+      shared_ += totals.count;
+    }
+    other.rows_.clear();
+    found_.insert(other.found_.begin(), other.found_.end());
+    seen_.insert(other.seen_.begin(), other.seen_.end());
+  }
+
+  void require(const std::vector<std::string>& fields, std::string_view what) const {
+    for (const std::string& field : fields) {
+      if (found_.contains(&field)) continue;
+      std::string list;
+      for (const std::string& path : seen_)
+        list += fmt::format("{}'{}'", list.empty() ? "" : ", ", path);
+      throw trace::Error(fmt::format(
+          "no payload has a {} '{}'. {}", what, field,
+          list.empty() ? "No event has a payload; check the filters" : "Choose from " + list));
+    }
+  }
+
+  std::vector<PayloadRow> rows() const { return {rows_.begin(), rows_.end()}; }
+  std::uint64_t shared() const { return shared_; }
+
+ private:
+  void add_event(const trace::Batch& batch, std::uint32_t label, std::uint32_t payload,
+                 std::optional<trace::Nanos> duration) {
+    if (payload == trace::no_payload) return;
+    leaves_.clear();
+    collect_leaves(batch.payloads[payload], "", leaves_);
+    for (const Leaf& leaf : leaves_) {
+      if (seen_.size() < max_listed_fields) seen_.insert(leaf.path);
+    }
+    key_.domain = batch.labels[label].domain;
+    key_.name = without_pytorch_suffix(batch.labels[label].name);
+    key_.group.clear();
+    for (const std::string& field : query_->group_by) key_.group.push_back(group_of(field));
+
+    std::erase_if(leaves_, [](const Leaf& leaf) { return !trace::as_number(*leaf.value); });
+    if (query_->sum.empty()) {
+      for (const Leaf& leaf : leaves_) add_number(leaf.path, *leaf.value, duration);
+      if (leaves_.empty()) add_number("", {}, duration);
+    }
+    std::set<const Leaf*> chosen;
+    for (const std::string& field : query_->sum) {
+      const Leaf* leaf = find_leaf(leaves_, field);
+      if (leaf == nullptr) continue;
+      found_.insert(&field);
+      if (chosen.insert(leaf).second) add_number(leaf->path, *leaf->value, duration);
+    }
+  }
+
+  Scalar group_of(const std::string& field) {
+    const Leaf* leaf = find_leaf(leaves_, field);
+    if (leaf == nullptr) return {};
+    found_.insert(&field);
+    Scalar cell = scalar_of(*leaf->value);
+    if (const auto* number = std::get_if<double>(&cell); number && std::isnan(*number))
+      return "NaN";
+    // One group for 7, whether it came signed or unsigned.
+    const auto* number = std::get_if<std::int64_t>(&cell);
+    return number != nullptr && *number >= 0 ? Scalar(static_cast<std::uint64_t>(*number)) : cell;
+  }
+
+  void add_number(const std::string& field, const trace::Value& value,
+                  std::optional<trace::Nanos> duration) {
+    key_.field = field;
+    PayloadTotals& totals = rows_[key_];
+    ++totals.count;
+    const bool taken = totals.values.add(value);
+    if (!duration) return;
+    totals.total_ns += *duration;
+    if (taken) totals.timed_sum += *trace::as_number(value);
+  }
+
+  const PayloadQuery* query_;
+  std::map<PayloadKey, PayloadTotals> rows_;
+  std::set<const std::string*> found_;  ///< The query's fields that some event had.
+  std::set<std::string> seen_;
+  std::uint64_t shared_ = 0;
+  std::vector<Leaf> leaves_;
+  PayloadKey key_;
+};
+
+Table payload_rows_table(std::vector<PayloadRow> rows, const PayloadQuery& query,
+                         trace::Anomalies anomalies) {
+  using Row = PayloadRow;
+  const bool bytes = std::all_of(rows.begin(), rows.end(), [](const Row& row) {
+    return contains_in_any_case(row.first.field, "bytes");
+  });
+  const Unit unit = bytes ? Unit::bytes : Unit::none;
+  TableOf<Row> table(std::move(rows));
+  table.add({"name"}, [](const Row& row) { return row.first.name; });
+  table.add({"domain"}, [](const Row& row) { return row.first.domain; });
+  table.add({"count", "Count", Unit::count}, [](const Row& row) { return row.second.count; });
+  table.add({"total_ns", "Time", Unit::nanoseconds},
+            [](const Row& row) { return Total{row.second.total_ns}; });
+  table.add({"sum", "Sum", unit}, [](const Row& row) { return row.second.values.sum(); });
+  table.add({"per_second", "Rate", bytes ? Unit::bytes_per_second : Unit::none},
+            [](const Row& row) {
+              const PayloadTotals& totals = row.second;
+              if (totals.total_ns == 0 || totals.values.count() == 0) return Cell();
+              return Cell(static_cast<double>(totals.timed_sum * 1e9L / totals.total_ns));
+            });
+  table.add({"min", "Min", unit}, [](const Row& row) { return row.second.values.min(); });
+  table.add({"mean", "Mean", unit}, [](const Row& row) { return row.second.values.mean(); });
+  table.add({"max", "Max", unit}, [](const Row& row) { return row.second.values.max(); });
+  table.add({"field", "Field"}, [](const Row& row) { return row.first.field; });
+  for (std::size_t index = 0; index < query.group_by.size(); ++index) {
+    table.add({"by_" + query.group_by[index], query.group_by[index]},
+              [index](const Row& row) { return cell_of(row.first.group[index]); });
+  }
+  table.add({"", "Name"},
+            [](const Row& row) { return qualified_name(row.first.domain, row.first.name); });
+  return std::move(table).finish(std::move(anomalies));
+}
+
+}  // namespace
+
+Table payloads_table(const trace::Source& source, const PayloadQuery& query) {
+  trace::Scan scan;
+  PayloadTally all(query);
+  std::vector<PayloadTally> parts(scan.workers, all);
+  scan.take = [&](unsigned worker, const trace::Batch& batch) { parts[worker].add(batch); };
+  scan.commit = [&](unsigned worker, const trace::Batch&) { all.take_from(parts[worker]); };
+  trace::Anomalies anomalies = source.scan(scan);
+  all.require(query.sum, "numeric field");
+  all.require(query.group_by, "field");
+  if (all.shared() > 0) note_shared_rows(anomalies, all.shared());
+  return payload_rows_table(all.rows(), query, std::move(anomalies));
+}
+
+}  // namespace pushpop::analysis
