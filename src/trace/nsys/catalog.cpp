@@ -34,13 +34,13 @@ EventTimes event_times(const Database& database) {
   if (!database.has_column("ANALYSIS_DETAILS", "stopTime")) return times;
   Statement session(database, "SELECT startTime, stopTime, duration FROM ANALYSIS_DETAILS");
   if (!session.next() || session.integer(0) <= 0) return times;
-  // For ranges left open nsys forgets to subtract the session's start from the system's clock. A
-  // start/end range then ends when the session stops, and a push/pop range ends as it starts.
+  // For ranges left open nsys forgets to subtract the session's start from the system's clock: from
+  // the end of a start/end range, which is the session's, and from both times of a push/pop range.
+  const Nanos start = session.integer(0), stop = session.integer(1);
   const std::string never_popped =
-      fmt::format("start = end AND start > {} AND start BETWEEN {} AND {}", session.integer(2),
-                  session.integer(0), session.integer(1));
-  times.start = fmt::format("iif({}, start - {}, start)", never_popped, session.integer(0));
-  times.end = fmt::format("iif(end = {} OR {}, NULL, end)", session.integer(1), never_popped);
+      fmt::format("end - 1e9 > {} AND start >= {} AND end <= {}", session.integer(2), start, stop);
+  times.start = fmt::format("iif({}, start - {}, start)", never_popped, start);
+  times.end = fmt::format("iif(end = {} OR {}, NULL, end)", stop, never_popped);
   return times;
 }
 

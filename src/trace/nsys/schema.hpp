@@ -1,7 +1,9 @@
 // The numbers of nsys's SQLite schema, for its reader and its writer.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <string_view>
 
 namespace pushpop::trace::nsys {
 
@@ -23,11 +25,35 @@ enum EventType : std::uint8_t {
 /// Hardware id << 56 | VM id << 48 | pid << 24 | tid. A process's has tid 0.
 using GlobalId = std::int64_t;
 
-inline constexpr int id_bits = 24;
+inline constexpr int id_bits = 24, vm_shift = 48, hardware_shift = 56;
 inline constexpr GlobalId id_mask = (GlobalId{1} << id_bits) - 1;
 
 constexpr GlobalId process_of(GlobalId id) { return id & ~id_mask; }
 constexpr std::int32_t tid_of(GlobalId id) { return std::int32_t(id & id_mask); }
 constexpr std::int32_t pid_of(GlobalId id) { return tid_of(id >> id_bits); }
+constexpr int vm_of(GlobalId id) { return int(id >> vm_shift & 0xFF); }
+constexpr int hardware_of(GlobalId id) { return int(id >> hardware_shift & 0xFF); }
+
+struct CopyKind {
+  std::string_view name, label;
+};
+
+/// ENUM_CUDA_MEMCPY_OPER, by GpuWork::copy_kind.
+inline constexpr std::array<CopyKind, 14> copy_kinds{{
+    {"UNKNOWN", "Unknown"},
+    {"HTOD", "Host-to-Device"},
+    {"DTOH", "Device-to-Host"},
+    {"HTOA", "Host-to-Array"},
+    {"ATOH", "Array-to-Host"},
+    {"ATOA", "Array-to-Array"},
+    {"ATOD", "Array-to-Device"},
+    {"DTOA", "Device-to-Array"},
+    {"DTOD", "Device-to-Device"},
+    {"HTOH", "Host-to-Host"},
+    {"PTOP", "Peer-to-Peer"},
+    {"UVM_HTOD", "Unified Host-to-Device"},
+    {"UVM_DTOH", "Unified Device-to-Host"},
+    {"UVM_DTOD", "Unified Device-to-Device"},
+}};
 
 }  // namespace pushpop::trace::nsys

@@ -1,0 +1,128 @@
+#include "export/sqlite/nvtx_rows.hpp"
+
+#include <cmath>
+
+#include "analysis/summary.hpp"
+#include "export/json_object.hpp"
+#include "export/sqlite/tables.hpp"
+
+namespace pushpop::exports::sqlite {
+namespace {
+
+using trace::nsys::EventType;
+
+/// Most rows need no more, and each column that is bound has its cost.
+constexpr std::string_view narrow_columns =
+    "start, end, eventType, globalTid, text, textId, domainId, category, color";
+
+SqlValue end_value(const trace::Range& range) {
+  return range.unfinished ? SqlValue() : range.start_ns + analysis::duration_of(range);
+}
+
+}  // namespace
+
+NvtxRows::NvtxRows(const trace::nsys::Database& database, Identifiers& ids)
+    : ids_(ids),
+      definitions_(database, tables::nvtx_events,
+                   "start, eventType, globalTid, text, domainId, category"),
+      narrow_rows_(database, tables::nvtx_events, narrow_columns),
+      wide_rows_(database, tables::nvtx_events,
+                 std::string(narrow_columns) +
+                     ", endGlobalTid, rangeId, uint64Value, int64Value, doubleValue, jsonText") {}
+
+void NvtxRows::add_thread_name(const trace::Thread& thread) {
+  definitions_.add_now({thread.process->start_ns,
+                        +EventType::thread_name,
+                        ids_.of(thread),
+                        std::string_view(thread.name),
+                        0,
+                        {}});
+}
+
+const NvtxRows::LabelValues& NvtxRows::values_of(const trace::Batch& batch, std::uint32_t index,
+                                                 trace::Nanos time_ns) {
+  LabelValues& values = labels_[index];
+  if (values.known) return values;
+  const trace::Label& label = batch.labels[index];
+  const std::uint32_t process = batch.thread->process->index;
+  const auto define = [&](EventType type, std::string_view text, std::int64_t domain,
+                          SqlValue category) {
+    definitions_.add_now({time_ns, +type, ids_.of(*batch.thread), text, domain, category});
+  };
+
+  std::int64_t domain = 0;
+  if (!label.domain.empty()) {
+    auto& domains = domains_[process];
+    auto found = domains.find(label.domain);
+    if (found == domains.end()) {
+      found = domains.emplace(label.domain, domains.size() + 1).first;
+      define(EventType::domain_created, label.domain, found->second, {});
+    }
+    domain = found->second;
+  }
+  if (!label.category_name.empty() &&
+      named_categories_.emplace(process, domain, label.category).second) {
+    define(EventType::category_name, label.category_name, domain, label.category);
+  }
+  values = {.known = true,
+            .domain = domain,
+            .category = null_if_zero(label.category),
+            .color = label.color};
+  if (label.registered) {
+    values.text_id = ids_.string(label.name);
+  } else if (!label.name.empty()) {
+    values.text = label.name;
+  }
+  return values;
+}
+
+void NvtxRows::add_event(Inserter& rows, const trace::Batch& batch, const Event& event) {
+  SqlValue unsigned_number, signed_number, real, json;
+  if (event.payload != trace::no_payload) {
+    const trace::Value& payload = batch.payloads[event.payload];
+    const double* const as_real = std::get_if<double>(&payload.data);
+    if (const auto* number = std::get_if<std::uint64_t>(&payload.data)) {
+      unsigned_number = *number;
+    } else if (const auto* number = std::get_if<std::int64_t>(&payload.data)) {
+      signed_number = *number;
+    } else if (as_real != nullptr && !std::isnan(*as_real)) {  // SQLite has no NaN.
+      real = *as_real;
+    } else {
+      append_json_value(json_texts_.emplace_back(), payload);
+      json = std::string_view(json_texts_.back());
+    }
+  }
+  const LabelValues& label = values_of(batch, event.label, event.start_ns);
+  rows.add({event.start_ns, event.end, +event.type, event.thread, label.text, label.text_id,
+            label.domain, label.category, label.color, event.end_thread, event.range_id,
+            unsigned_number, signed_number, real, json});
+}
+
+void NvtxRows::add(const trace::Batch& batch) {
+  labels_.assign(batch.labels.size(), {});
+  const trace::nsys::GlobalId thread = ids_.of(*batch.thread);
+  Inserter& rows = batch.payloads.empty() ? narrow_rows_ : wide_rows_;
+  for (const trace::Range& range : batch.ranges) {
+    const EventType type = range.whole() ? EventType::push_pop : EventType::lone_push;
+    add_event(rows, batch,
+              {type, range.start_ns, range.label, range.payload, thread, end_value(range)});
+  }
+  for (const trace::Mark& mark : batch.marks) {
+    add_event(rows, batch, {EventType::mark, mark.time_ns, mark.label, mark.payload, thread});
+  }
+  rows.flush();
+
+  for (const trace::AsyncRange& range : batch.async_ranges) {
+    if (!analysis::is_start_end(range)) continue;
+    const EventType type = range.whole() ? EventType::start_end : EventType::lone_start;
+    const trace::nsys::GlobalId starter = range.thread ? ids_.of(*range.thread) : thread;
+    const trace::nsys::GlobalId ender = range.end_thread ? ids_.of(*range.end_thread) : starter;
+    add_event(wide_rows_, batch,
+              {type, range.start_ns, range.label, range.payload, starter, end_value(range),
+               ender == starter ? SqlValue() : ender, ++last_range_id_});
+  }
+  wide_rows_.flush();
+  json_texts_.clear();
+}
+
+}  // namespace pushpop::exports::sqlite

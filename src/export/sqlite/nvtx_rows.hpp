@@ -1,0 +1,47 @@
+// Writes NVTX_EVENTS.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "export/sqlite/identifiers.hpp"
+
+namespace pushpop::exports::sqlite {
+
+class NvtxRows {
+ public:
+  NvtxRows(const trace::nsys::Database& database, Identifiers& ids);
+
+  void add_thread_name(const trace::Thread& thread);
+  void add(const trace::Batch& batch);
+
+ private:
+  struct LabelValues {
+    bool known = false;
+    SqlValue text, text_id, domain, category, color;
+  };
+  struct Event {
+    trace::nsys::EventType type;
+    trace::Nanos start_ns;
+    std::uint32_t label, payload;
+    trace::nsys::GlobalId thread;
+    SqlValue end, end_thread, range_id;
+  };
+
+  const LabelValues& values_of(const trace::Batch& batch, std::uint32_t label,
+                               trace::Nanos time_ns);
+  void add_event(Inserter& rows, const trace::Batch& batch, const Event& event);
+
+  Identifiers& ids_;
+  Inserter definitions_, narrow_rows_, wide_rows_;
+  std::map<std::uint32_t, std::map<std::string, std::int64_t, std::less<>>>
+      domains_;  ///< By process.
+  std::set<std::tuple<std::uint32_t, std::int64_t, std::uint32_t>> named_categories_;
+  std::vector<LabelValues> labels_;
+  std::deque<std::string> json_texts_;
+  std::int64_t last_range_id_ = 0;
+};
+
+}  // namespace pushpop::exports::sqlite
