@@ -1,0 +1,1 @@
+pushpop_program(example_cuda read_anywhere.cpp)
