@@ -14,6 +14,18 @@ void add_name_columns(TableOf<Row>& table) {
 }
 
 template <typename Row>
+void add_style_column(TableOf<Row>& table) {
+  table.add({"style"}, [](const Row& row) { return std::string(style_name(row.style)); });
+}
+
+/// It goes last, where a long name pushes nothing out of line.
+template <typename Row>
+void add_title_column(TableOf<Row>& table) {
+  table.add({"", "Range"},
+            [](const Row& row) { return row_title(row.domain, row.name, row.style); });
+}
+
+template <typename Row>
 void add_totals_columns(TableOf<Row>& table) {
   const auto unfinished = [](const Row& row) { return row.unfinished; };
   const auto clipped = [](const Row& row) { return row.clipped; };
@@ -57,12 +69,43 @@ std::string indented_name(const CallNode& node) {
   return text + qualified_name(node.domain, node.name);
 }
 
+std::string cause_for_people(const Outlier& row) {
+  if (!row.cause) return "-";
+  return row.cause->is_self ? "(self)" : qualified_name(row.cause->domain, row.cause->name);
+}
+
+Cell signed_percent(std::optional<double> percent) {
+  return percent ? Cell(fmt::format("{:+.1f}%", *percent)) : Cell();
+}
+
+/// Adds `old_KEY` and `new_KEY`.
+template <typename Get>
+void add_both_sides(TableOf<DiffRow>& table, const Column& column, Get get) {
+  const auto heading = [&](const char* side) {
+    return column.heading.empty() ? "" : side + column.heading;
+  };
+  table.add({"old_" + column.key, heading("Old "), column.unit},
+            [=](const DiffRow& row) { return get(row.before); });
+  table.add({"new_" + column.key, heading("New "), column.unit},
+            [=](const DiffRow& row) { return get(row.after); });
+}
+
+void add_percent_change(TableOf<DiffRow>& table, const char* key, const char* heading,
+                        Metric metric) {
+  table.add({key, "", Unit::percent, 2}, [=](const DiffRow& row) {
+    const std::optional<double> percent = row.change_percent(metric);
+    return cell_if(percent.has_value(), percent.value_or(0));
+  });
+  table.add({"", heading, Unit::percent},
+            [=](const DiffRow& row) { return signed_percent(row.change_percent(metric)); });
+}
+
 }  // namespace
 
 Table summary_table(Summary summary) {
   TableOf<SummaryRow> table(std::move(summary.rows));
   add_name_columns(table);
-  table.add({"style"}, [](const SummaryRow& row) { return std::string(style_name(row.style)); });
+  add_style_column(table);
   add_totals_columns(table);
   const auto add_statistic = [&](const char* key, const char* heading, auto member) {
     table.add({key, heading, Unit::nanoseconds},
@@ -76,8 +119,7 @@ Table summary_table(Summary summary) {
   add_statistic("p25_ns", "", &SummaryRow::p25_ns);
   add_statistic("p75_ns", "", &SummaryRow::p75_ns);
   add_statistic("stddev_ns", "", &SummaryRow::stddev_ns);
-  table.add({"", "Range"},
-            [](const SummaryRow& row) { return row_title(row.domain, row.name, row.style); });
+  add_title_column(table);
   return std::move(table).finish(std::move(summary.anomalies));
 }
 
@@ -93,6 +135,64 @@ Table call_tree_table(CallTree tree, bool per_thread) {
   add_totals_columns(table);
   table.add({"", "Range"}, indented_name);
   return std::move(table).finish(std::move(tree.anomalies));
+}
+
+Table outliers_table(Outliers outliers) {
+  TableOf<Outlier> table(std::move(outliers.rows));
+  const auto add_time = [&](const char* key, const char* heading, trace::Nanos Outlier::*member) {
+    table.add({key, heading, Unit::nanoseconds}, [=](const Outlier& row) { return row.*member; });
+  };
+  const auto child_text = [](std::string Outlier::Cause::*member) {
+    return [=](const Outlier& row) {
+      return row.cause && !row.cause->is_self ? Cell((*row.cause).*member) : Cell();
+    };
+  };
+  add_name_columns(table);
+  add_style_column(table);
+  add_time("duration_ns", "Duration", &Outlier::duration_ns);
+  add_time("median_ns", "Median", &Outlier::median_ns);
+  table.add({"count", "Count", Unit::count}, [](const Outlier& row) { return row.count; });
+  add_time("start_ns", "", &Outlier::start_ns);
+  table.add({"", "Start"},
+            [](const Outlier& row) { return fmt::format("{:.6f}s", double(row.start_ns) / 1e9); });
+  add_thread_columns(table);
+  table.add({"cause"}, [](const Outlier& row) {
+    return row.cause ? Cell(row.cause->is_self ? "self" : "child") : Cell();
+  });
+  table.add({"child"}, child_text(&Outlier::Cause::name));
+  table.add({"child_domain"}, child_text(&Outlier::Cause::domain));
+  table.add({"extra_ns", "Extra", Unit::nanoseconds},
+            [](const Outlier& row) { return row.cause ? Cell(row.cause->extra_ns) : Cell(); });
+  table.add({"", "Spent in"}, cause_for_people);
+  add_title_column(table);
+  return std::move(table).finish(std::move(outliers.anomalies));
+}
+
+Table diff_table(Diff diff) {
+  TableOf<DiffRow> table(std::move(diff.rows));
+  const auto is_unfinished = [](const DiffRow& row) {
+    return row.before.unfinished + row.after.unfinished > 0;
+  };
+  add_name_columns(table);
+  add_style_column(table);
+  add_both_sides(table, {"count", "count", Unit::count},
+                 [](const Measured& side) { return side.count; });
+  add_both_sides(table,
+                 {"unfinished", table.heading_if_any("unfinished", is_unfinished), Unit::count},
+                 [](const Measured& side) { return side.unfinished; });
+  add_both_sides(table, {"total_ns", "total", Unit::nanoseconds},
+                 [](const Measured& side) { return Total{side.total_ns}; });
+  add_percent_change(table, "total_change_percent", "Change", Metric::total);
+  add_both_sides(table, {"median_ns", "median", Unit::nanoseconds},
+                 [](const Measured& side) { return cell_if(side.count > 0, side.median_ns); });
+  add_percent_change(table, "median_change_percent", "Change", Metric::median);
+  table.add({"noise_percent", "Noise", Unit::percent, 2}, [](const DiffRow& row) {
+    return cell_if(row.noise_percent.has_value(), row.noise_percent.value_or(0));
+  });
+  table.add({"verdict", "Verdict"},
+            [](const DiffRow& row) { return std::string(verdict_name(row.verdict)); });
+  add_title_column(table);
+  return std::move(table).finish(std::move(diff.anomalies));
 }
 
 }  // namespace pushpop::analysis

@@ -1,66 +1,34 @@
 #include "analysis/summary.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
-#include <deque>
-#include <mutex>
 #include <tuple>
+
+#include "analysis/gatherer.hpp"
 
 namespace pushpop::analysis {
 namespace {
 
-/// Statistics by name and style. References to them stay valid.
-struct StatisticsByName {
-  RangeStatistics& at(std::uint64_t key) {
-    const std::uint32_t id = ids.find_or_add(key);
-    return id < entries.size() ? entries[id] : entries.emplace_back();
-  }
+using StatisticsByName = EntriesByKey<RangeStatistics>;
 
-  RangeStatistics& at(NameId name, Style style) { return at(IdMap::pair(name, unsigned(style))); }
-
-  /// Leaves the other empty.
-  void absorb(StatisticsByName& other) {
-    for (std::uint32_t id = 0; id < other.ids.size(); ++id) {
-      at(other.ids.key(id)).merge(other.entries[id]);
+void add_ranges(const trace::Batch& batch, std::span<const NameId> names,
+                StatisticsByName& statistics) {
+  std::vector<RangeStatistics*> by_label(names.size());
+  for (const trace::Range& range : batch.ranges) {
+    RangeStatistics*& entry = by_label[range.label];
+    if (entry == nullptr) [[unlikely]] {
+      entry = &statistics.at(row_key(names[range.label], Style::push_pop));
     }
-    other = {};
+    entry->add(range, range.self_ns);
   }
-
-  IdMap ids;
-  std::deque<RangeStatistics> entries;
-};
-
-class alignas(64) SummaryWorker {
- public:
-  explicit SummaryWorker(NameTable& names) : labels_(names) {}
-
-  void take(const trace::Batch& batch) {
-    const std::span<const NameId> names = labels_.resolve(batch);
-    by_label_.assign(names.size(), nullptr);
-    RangeStatistics** const by_label = by_label_.data();
-    for (const trace::Range& range : batch.ranges) {
-      RangeStatistics*& entry = by_label[range.label];
-      if (entry == nullptr) [[unlikely]] {
-        entry = &statistics.at(names[range.label], Style::push_pop);
-      }
-      entry->add(range, range.self_ns);
-    }
-    for (const trace::AsyncRange& range : batch.async_ranges) {
-      if (!is_start_end(range)) continue;
-      statistics.at(names[range.label], Style::start_end).add(range, duration_of(range));
-    }
-    marks += batch.marks.size();
+  for (const trace::AsyncRange& range : batch.async_ranges) {
+    if (!is_start_end(range)) continue;
+    statistics.at(row_key(names[range.label], Style::start_end)).add(range, duration_of(range));
   }
+}
 
-  StatisticsByName statistics;
-  std::uint64_t marks = 0;
-
- private:
-  LabelResolver labels_;
-  std::vector<RangeStatistics*> by_label_;
-};
-
-std::vector<SummaryRow> sorted_rows(StatisticsByName& statistics, const NameTable& names) {
+std::vector<SummaryRow> sorted_rows(StatisticsByName statistics, const NameTable& names) {
   std::vector<SummaryRow> rows;
   rows.reserve(statistics.entries.size());
   for (std::uint32_t id = 0; id < statistics.ids.size(); ++id) {
@@ -125,30 +93,20 @@ Distribution RangeStatistics::distribution() const {
 }
 
 Summary summarize(const trace::Source& source, const SummaryOptions& options) {
-  // Without this, memory would grow with the number of names times the number of workers.
-  constexpr std::size_t most_rows_in_a_worker = 8192;
-
   NameTable names(options.names);
-  StatisticsByName statistics;
-  std::mutex statistics_mutex;
   trace::Scan scan{.payloads = false};
-  std::vector<SummaryWorker> workers(scan.workers, SummaryWorker(names));
-  scan.take = [&](unsigned index, const trace::Batch& batch) {
-    SummaryWorker& worker = workers[index];
-    worker.take(batch);
-    if (worker.statistics.entries.size() > most_rows_in_a_worker) {
-      const std::lock_guard lock(statistics_mutex);
-      statistics.absorb(worker.statistics);
-    }
+  std::vector<LabelResolver> labels(scan.workers, LabelResolver(names));
+  Gatherer<RangeStatistics> gatherer(scan.workers);
+  std::atomic<std::uint64_t> marks = 0;
+  scan.take = [&](unsigned worker, const trace::Batch& batch) {
+    add_ranges(batch, labels[worker].resolve(batch), gatherer.begin_batch(worker));
+    marks += batch.marks.size();
   };
 
   Summary summary{.anomalies = source.scan(scan)};
-  for (SummaryWorker& worker : workers) {
-    statistics.absorb(worker.statistics);
-    summary.marks += worker.marks;
-  }
+  summary.marks = marks;
   names.add_anomalies(summary.anomalies);
-  summary.rows = sorted_rows(statistics, names);
+  summary.rows = sorted_rows(gatherer.finish(), names);
   return summary;
 }
 

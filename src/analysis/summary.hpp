@@ -18,6 +18,10 @@ enum class Style : std::uint8_t { push_pop, start_end };
 
 std::string_view style_name(Style style);
 
+inline std::uint64_t row_key(NameId name, Style style) {
+  return IdMap::pair(name, std::uint32_t(style));
+}
+
 /// How people see a row: "domain:name", and its style unless that is push/pop.
 std::string row_title(std::string_view domain, std::string_view name, Style style);
 

@@ -45,9 +45,13 @@ class ProgressLine {
 
 }  // namespace
 
+Option Input::path_option() {
+  return required(
+      text("REC", "", path, "A recording's directory, or an Nsight Systems .sqlite export"));
+}
+
 void Input::add_options(Options& options) {
-  options.push_back(required(
-      text("REC", "", path, "A recording's directory, or an Nsight Systems .sqlite export")));
+  options.push_back(path_option());
   add_selection_options(options, selection);
 }
 

@@ -15,6 +15,8 @@ struct Input {
 
   /// Adds REC and the filters. This object must outlive the options.
   void add_options(Options& options);
+  /// REC alone, for a command that takes no filters.
+  Option path_option();
   /// Opens it. Long scans show progress if standard error is a terminal.
   std::unique_ptr<trace::Source> open() const;
 };

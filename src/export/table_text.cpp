@@ -61,7 +61,9 @@ class AlignedRows {
     for (Shown& shown : shown_) {
       const Cell& cell = cells[shown.index];
       row.push_back(std::visit(CellForPeople{*shown.column}, cell));
-      shown.is_text = shown.is_text || std::holds_alternative<std::string>(cell);
+      if (shown.column->unit == Unit::none && std::holds_alternative<std::string>(cell)) {
+        shown.is_text = true;
+      }
       shown.width = std::max(shown.width, std::min(row.back().size(), widest_padded));
     }
     if (held_.size() >= rows_held) flush();

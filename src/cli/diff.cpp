@@ -1,0 +1,112 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+
+#include "analysis/report_tables.hpp"
+#include "cli/input.hpp"
+#include "cli/output.hpp"
+#include "export/saved_summary.hpp"
+#include "export/text.hpp"
+#include "trace/error.hpp"
+
+namespace pushpop::cli {
+namespace {
+
+struct DiffArguments {
+  std::string old_path, new_path;
+  trace::Selection selection;
+  analysis::SummaryOptions summary;
+  TableOutput output;
+  std::string metric = "median";
+  double fail_above = NAN;
+};
+
+struct DiffSide {
+  std::unique_ptr<trace::Source> source;  ///< The anomalies point into it.
+  analysis::Summary summary;
+};
+
+DiffSide read_side(const std::string& path, const DiffArguments& arguments) {
+  DiffSide side;
+  if (exports::is_saved_summary(path)) {
+    side.summary = exports::read_saved_summary(path);
+    std::erase_if(side.summary.rows, [&](const analysis::SummaryRow& row) {
+      return !arguments.selection.keeps(row.name, row.domain);
+    });
+  } else {
+    side.source = Input{path, arguments.selection}.open();
+    side.summary = analysis::summarize(*side.source, arguments.summary);
+  }
+  for (trace::Anomaly& anomaly : side.summary.anomalies) {
+    anomaly.detail = "in " + path + (anomaly.detail.empty() ? "" : ": " + anomaly.detail);
+  }
+  return side;
+}
+
+std::string describe_regressions(const analysis::Diff& diff, const DiffArguments& arguments,
+                                 analysis::Metric metric) {
+  std::string lines;
+  for (const analysis::DiffRow& row : diff.rows) {
+    if (row.verdict != analysis::Verdict::regressed) continue;
+    lines += fmt::format(
+        "regressed: {}: the {} is {:.1f}% longer; the limit is {}%, and the noise {:.1f}%\n",
+        exports::terminal_safe(analysis::row_title(row.domain, row.name, row.style)),
+        arguments.metric, row.change_percent(metric).value_or(0), arguments.fail_above,
+        row.noise_percent.value_or(0));
+  }
+  return lines;
+}
+
+int run_diff(const DiffArguments& arguments) {
+  analysis::DiffOptions options;
+  if (arguments.metric == "total") options.metric = analysis::Metric::total;
+  if (arguments.fail_above < 0) throw trace::Error("--fail-above: give a percentage from 0 up");
+  if (!std::isnan(arguments.fail_above)) options.fail_above_percent = arguments.fail_above;
+
+  const DiffSide before = read_side(arguments.old_path, arguments);
+  const DiffSide after = read_side(arguments.new_path, arguments);
+  analysis::Diff diff = analysis::diff_summaries(before.summary, after.summary, options);
+  const std::string regressions = describe_regressions(diff, arguments, options.metric);
+  const bool compared_any = std::any_of(diff.rows.begin(), diff.rows.end(), [](const auto& row) {
+    return row.noise_percent.has_value();
+  });
+
+  arguments.output.print(analysis::diff_table(std::move(diff)));
+  std::fflush(stdout);
+  if (options.fail_above_percent && !compared_any) {
+    throw trace::Error(
+        "no range finished on both sides, so --fail-above has nothing to judge; "
+        "check that both runs were recorded, and the filters");
+  }
+  std::fputs(regressions.c_str(), stderr);
+  return regressions.empty() ? 0 : 1;
+}
+
+Command describe_diff() {
+  const auto arguments = std::make_shared<DiffArguments>();
+  Command command{.name = "diff",
+                  .summary = "Show what changed between two recordings",
+                  .examples =
+                      "  pushpop diff before after\n"
+                      "  pushpop stats main-run --format json > baseline.json\n"
+                      "  pushpop diff baseline.json run --fail-above 5 --include 'step*'\n",
+                  .run = [arguments] { return run_diff(*arguments); }};
+  command.options = {
+      required(text("OLD", "", arguments->old_path,
+                    "A recording, an Nsight Systems .sqlite, or a saved 'stats --format json'")),
+      required(text("NEW", "", arguments->new_path, "Any of the same")),
+      number("--fail-above", "PERCENT", arguments->fail_above,
+             "Exit with 1 if a range is slower by more than this and than its noise"),
+      choice("--metric", {"median", "total"}, arguments->metric, "What verdicts go by")};
+  arguments->output.add_options(command.options);
+  add_selection_options(command.options, arguments->selection);
+  add_name_options(command.options, arguments->summary.names);
+  return command;
+}
+
+const CommandRegistration diff_command(describe_diff);
+
+}  // namespace
+}  // namespace pushpop::cli
