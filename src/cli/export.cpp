@@ -5,10 +5,12 @@
 
 #include "cli/command.hpp"
 #include "cli/input.hpp"
+#include "cli/output.hpp"
 #include "cli/output_file.hpp"
 #include "cli/timeline.hpp"
 #include "export/anomalies.hpp"
 #include "export/chrome.hpp"
+#include "export/folded.hpp"
 #include "export/perfetto/perfetto.hpp"
 #include "trace/error.hpp"
 
@@ -18,6 +20,7 @@ namespace {
 struct ExportRequest {
   Input input;
   TimelineOptions timeline;
+  analysis::NameOptions names;
   std::string output;
   std::string format;
 };
@@ -36,9 +39,17 @@ trace::Anomalies export_timeline(const trace::Source& source, const ExportReques
   return survey.anomalies;
 }
 
+trace::Anomalies export_folded(const trace::Source& source, const ExportRequest& request,
+                               OutputFile& output) {
+  const analysis::CallTree tree = analysis::build_call_tree(source, {.names = request.names});
+  exports::write_folded(tree, output.stream());
+  return tree.anomalies;
+}
+
 constexpr std::array export_formats = {
     ExportFormat{"perfetto", ".pftrace", export_timeline<exports::write_perfetto>},
     ExportFormat{"chrome", ".json", export_timeline<exports::write_chrome>},
+    ExportFormat{"folded", ".folded", export_folded},
 };
 
 const ExportFormat& requested_format(const ExportRequest& request) {
@@ -81,6 +92,7 @@ Command describe_export() {
                          "By default from FILE's ending: .pftrace, .json, .sqlite or .folded")},
       .run = [request] { return run_export(*request); }};
   request->timeline.add_options(command.options);
+  add_name_options(command.options, request->names);
   request->input.add_options(command.options);
   return command;
 }

@@ -103,7 +103,7 @@ class alignas(64) ChromeBatch {
       describe(begin, range);
     }
     ChromeEvent end(text_, 'e', identity);
-    end.time("ts", survey_.origin_ns(), range.end_ns).splice(id);
+    end.time("ts", survey_.origin_ns(), drawn_end_ns(range)).splice(id);
     end.splice(label_members(range.label).name_and_category);
   }
 

@@ -16,10 +16,6 @@ trace::Value dimensions_value(const std::array<std::uint32_t, 3>& sizes) {
 
 }  // namespace
 
-std::string qualified_name(std::string_view name, std::string_view domain) {
-  return domain.empty() ? std::string(name) : fmt::format("{}:{}", domain, name);
-}
-
 std::string color_text(std::uint32_t argb) { return fmt::format("#{:08X}", argb); }
 
 trace::Value category_value(const trace::Label& label) {

@@ -1,6 +1,7 @@
 // How the outputs that list events spell their attributes.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -11,8 +12,8 @@
 
 namespace pushpop::exports {
 
-/// "domain:name", or the name alone in the default domain.
-std::string qualified_name(std::string_view name, std::string_view domain);
+/// Where a picture ends it: a range submitted with times of its own may end before it starts.
+inline trace::Nanos drawn_end_ns(const auto& span) { return std::max(span.start_ns, span.end_ns); }
 
 /// "#AARRGGBB".
 std::string color_text(std::uint32_t argb);

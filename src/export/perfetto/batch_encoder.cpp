@@ -94,9 +94,9 @@ void BatchEncoder::add_loose_range(LooseRange loose) {
       EventType::slice_begin, range.start_ns, first_lane,
       loose.async ? fields_of(static_cast<const trace::AsyncRange&>(range)) : fields_of(range));
   const std::size_t after_begin = packets.bytes().size();
-  packets.add_event(EventType::slice_end, range.end_ns, first_lane);
-  result_.loose_slices.push_back(
-      {&lane_group(loose), range.start_ns, range.end_ns, after_begin, packets.bytes().size()});
+  packets.add_event(EventType::slice_end, drawn_end_ns(range), first_lane);
+  result_.loose_slices.push_back({&lane_group(loose), range.start_ns, drawn_end_ns(range),
+                                  after_begin, packets.bytes().size()});
 }
 
 const LaneGroup& BatchEncoder::lane_group(LooseRange loose) {

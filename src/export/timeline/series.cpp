@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "export/event_text.hpp"
+#include "analysis/names.hpp"
 
 namespace pushpop::exports {
 namespace {
@@ -29,11 +29,12 @@ void offer_payload(const SeriesKey& key, trace::Nanos time_ns, const trace::Valu
 
 Series describe_series(const SeriesKey& key) {
   if (key.counter != nullptr) {
-    return {key.process, qualified_name(key.counter->name, key.counter->domain), key.counter->unit};
+    return {key.process, analysis::qualified_name(key.counter->domain, key.counter->name),
+            key.counter->unit};
   }
   if (key.heap != nullptr) {
     const std::string name = key.heap->name.empty() ? "heap" : key.heap->name;
-    return {key.process, qualified_name(name, key.heap->domain) + " in use", "bytes"};
+    return {key.process, analysis::qualified_name(key.heap->domain, name) + " in use", "bytes"};
   }
   return {key.process, key.mark, ""};
 }
@@ -54,7 +55,7 @@ void for_each_sample(const trace::Batch& batch, bool plot_marks, const SampleSin
   for (const trace::Mark& mark : batch.marks) {
     if (mark.payload == trace::no_payload) continue;
     const trace::Label& label = batch.labels[mark.label];
-    offer_payload({.process = process, .mark = qualified_name(label.name, label.domain)},
+    offer_payload({.process = process, .mark = analysis::qualified_name(label.domain, label.name)},
                   mark.time_ns, batch.payloads[mark.payload], take);
   }
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "export/event_text.hpp"
+
 namespace pushpop::exports {
 namespace {
 
@@ -19,7 +21,7 @@ struct alignas(64) SurveyPart {
   }
 
   void add_spans(const auto& spans) {
-    for (const auto& span : spans) add(span.start_ns, span.end_ns);
+    for (const auto& span : spans) add(span.start_ns, drawn_end_ns(span));
   }
 
   void add_series(const SeriesKey& key, trace::Nanos time_ns) {

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstdio>
+
+#include "analysis/call_tree.hpp"
+
+namespace pushpop::exports {
+
+/// Writes "outer;inner 1200" for each call path, with its self time in nanoseconds.
+void write_folded(const analysis::CallTree& tree, std::FILE* file);
+
+}  // namespace pushpop::exports
