@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdio>
+#include <string>
+
+#include "analysis/names.hpp"
+#include "trace/source.hpp"
+
+namespace pushpop::exports {
+
+struct HtmlOptions {
+  std::string recording;  ///< As the user named it, for the title and for suggested commands.
+  analysis::NameOptions names;
+  bool plot_marks = false;
+};
+
+/// Writes one page that needs no other file, and is under 5 MB whatever the recording holds.
+trace::Anomalies write_html(const trace::Source& source, const HtmlOptions& options,
+                            std::FILE* file);
+
+}  // namespace pushpop::exports

@@ -1,0 +1,128 @@
+// The call tree as a flame graph, outermost ranges on top.
+
+const FRAME_HEIGHT = 22;
+
+/** Links nodes that come depth first. Those of one thread go under a frame for it. */
+function linkTree(report, nodes) {
+  const addGroup = (name, parent) => {
+    const group = { name, parent, children: [], seen: 0, isGroup: true };
+    parent?.children.push(group);
+    return group;
+  };
+  const root = addGroup("all");
+  const threads = new Map();
+  const groupOf = ({ thread, process }) => {
+    if (thread === undefined) return root;
+    const key = `${process} ${thread}`;
+    const owner = report.processCount > 1 && report.processes[process]?.name;
+    if (!threads.has(key)) threads.set(key, addGroup(owner ? `${owner}: ${thread}` : thread, root));
+    return threads.get(key);
+  };
+
+  const path = [];
+  for (const node of nodes) {
+    node.parent = node.depth === 0 ? groupOf(node) : path[node.depth - 1];
+    node.children = [];
+    node.parent.children.push(node);
+    path[node.depth] = node;
+    for (let group = node.parent; group?.isGroup; group = group.parent) group.seen += node.seen;
+  }
+  return root;
+}
+
+class FlameGraph {
+  constructor(report, onPick) {
+    Object.assign(this, { report, onPick, element: find("#flame .frames"), frames: new Map() });
+    find("#flame").hidden = false;
+    const byThread = find("#by-thread");
+    byThread.parentElement.hidden = !report.threadTree;
+    byThread.addEventListener("change", () => this.show(byThread.checked ? report.threadTree : report.tree));
+    find("#reset-zoom").addEventListener("click", () => this.zoomTo(this.root));
+    addEventListener("keydown", (event) => event.key === "Escape" && this.zoomTo(this.root));
+    this.show(report.tree);
+    drawToWidth(this.element, () => this.zoomTo(this.focus));
+  }
+
+  show({ nodes, nodeCount }) {
+    const cut = `the ${formatCount(nodes.length)} widest of ${counted(nodeCount, "call path")}. `;
+    find("#flame .note").textContent =
+      `Push/pop ranges${nodes.length < nodeCount ? `: ${cut}` : ", summed by call path. "}Click to zoom.`;
+    this.root = linkTree(this.report, nodes);
+    this.zoomTo(this.root);
+  }
+
+  zoomTo(focus) {
+    this.focus = focus;
+    this.frames.clear();
+    const ancestors = [];
+    for (let node = focus.parent; node; node = node.parent) ancestors.unshift(node);
+    ancestors.forEach((node, level) => this.addFrame(node, level, 0, 1));
+
+    const thinnest = 1 / this.element.clientWidth;
+    let levels = 0;
+    const pending = [[focus, ancestors.length, 0, 1]];
+    while (pending.length > 0) {
+      const [node, level, left, width] = pending.pop();
+      this.addFrame(node, level, left, width);
+      levels = Math.max(levels, level + 1);
+      // Children of different domains may overlap, and so add up to more than their parent.
+      const whole = Math.max(node.seen, node.children.reduce((sum, child) => sum + child.seen, 0));
+      let childLeft = left;
+      for (const child of node.children) {
+        const childWidth = (width * child.seen) / whole;
+        if (childWidth >= thinnest) pending.push([child, level + 1, childLeft, childWidth]);
+        childLeft += childWidth;
+      }
+    }
+    this.element.style.height = `${levels * FRAME_HEIGHT}px`;
+    this.element.replaceChildren(...this.frames.values());
+    find("#reset-zoom").hidden = focus === this.root;
+    this.emphasise(this.matches, this.chosen);
+    hideTooltip();
+  }
+
+  /** Fades the frames that `matches` refuses, and outlines those of the row `chosen`. */
+  emphasise(matches, chosen) {
+    Object.assign(this, { matches, chosen });
+    for (const [node, frame] of this.frames) {
+      if (node.isGroup) continue;
+      frame.classList.toggle("faded", Boolean(matches) && !matches(node));
+      frame.classList.toggle("chosen", Boolean(chosen) && isRowOf(node, chosen));
+    }
+  }
+
+  addFrame(node, level, left, width) {
+    const kind = node.isGroup ? "group" : node.unfinished || node.clipped ? "partial" : "";
+    const place = `left: ${100 * left}%; width: ${100 * width}%; top: ${level * FRAME_HEIGHT}px`;
+    const attributes = {
+      type: "button",
+      class: `frame ${kind}`,
+      style: `${place}; --hue: ${hueOf(node)}`,
+      "aria-label": fullName(node),
+      pointermove: (event) => showTooltip(event, this.describe(node)),
+      pointerleave: hideTooltip,
+      click: () => {
+        this.zoomTo(node);
+        this.frames.get(node).focus({ preventScroll: true });
+        if (!node.isGroup) this.onPick(node);
+      },
+    };
+    const roomy = width * this.element.clientWidth > 24;
+    const label = [html("bdi", {}, fullName(node)), html("small", {}, formatDuration(node.seen))];
+    this.frames.set(node, html("button", attributes, roomy && label));
+  }
+
+  describe(node) {
+    const share = (whole) => formatPercent(node.seen / whole.seen || 0);
+    const ofParent = node.depth > 0 ? `, ${share(node.parent)} of its parent` : "";
+    return [
+      nameElement(node),
+      `${formatDuration(node.seen)}: ${share(this.root)} of all${ofParent}`,
+      !node.isGroup && `Self ${formatDuration(node.self)}; ${counted(node.count, "finished instance")}`,
+      node.unfinished && `${formatCount(node.unfinished)} unfinished`,
+      node.clipped && `${formatCount(node.clipped)} clipped`,
+    ];
+  }
+}
+
+const isRowOf = (node, row) => !row.startEnd && row.name === node.name && row.domain === (node.domain ?? "");

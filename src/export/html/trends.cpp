@@ -1,0 +1,97 @@
+#include "export/html/trends.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace pushpop::exports {
+namespace {
+
+std::vector<Trend> empty_trends(std::size_t count, std::size_t shared_bins) {
+  constexpr std::size_t finest = 240;
+  constexpr std::size_t coarsest = 8;
+  constexpr std::size_t always_finest = 24;
+  std::vector<Trend> trends;
+  trends.reserve(count);
+  for (std::size_t index = 0; index < count; ++index) {
+    trends.emplace_back(index < always_finest ? finest
+                                              : std::clamp(shared_bins / count, coarsest, finest));
+  }
+  return trends;
+}
+
+void merge_trends(std::vector<Trend>& into, const std::vector<Trend>& from) {
+  for (std::size_t trend = 0; trend < into.size(); ++trend) {
+    for (std::size_t bin = 0; bin < into[trend].size(); ++bin) {
+      into[trend][bin].merge(from[trend][bin]);
+    }
+  }
+}
+
+}  // namespace
+
+void TrendBin::merge(const TrendBin& other) {
+  count += other.count;
+  sum += other.sum;
+  min = std::min(min, other.min);
+  if (other.max > max || (other.max == max && other.max_at_ns < max_at_ns)) {
+    max = other.max;
+    max_at_ns = other.max_at_ns;
+  }
+  if (other.last_at_ns >= last_at_ns) {
+    last = other.last;
+    last_at_ns = other.last_at_ns;
+  }
+}
+
+Trends measure_trends(const trace::Source& source, const Survey& survey,
+                      const analysis::Summary& summary, const analysis::NameOptions& names,
+                      std::size_t most_rows, std::size_t most_series) {
+  // With the summary's names and room for no other, the table groups names just as the summary did.
+  analysis::NameTable table({names.keep_suffixes, summary.rows.size()});
+  std::vector<std::array<std::size_t, 2>> rows_of_name(summary.rows.size(), {SIZE_MAX, SIZE_MAX});
+  for (std::size_t index = 0; index < summary.rows.size(); ++index) {
+    const analysis::SummaryRow& row = summary.rows[index];
+    rows_of_name[table.intern(row.domain, row.name).id][std::size_t(row.style)] = index;
+  }
+
+  Trends trends{empty_trends(std::min(most_rows, summary.rows.size()), 32'000),
+                empty_trends(std::min(most_series, survey.series.all().size()), 4'000)};
+  const double per_ns = 1 / (double(survey.latest_ns) - double(survey.earliest_ns) + 1);
+  const auto add = [&](std::vector<Trend>& all, std::size_t index, trace::Nanos time_ns,
+                       double value) {
+    if (index >= all.size()) return;
+    Trend& trend = all[index];
+    const double share = (double(time_ns) - double(survey.earliest_ns)) * per_ns;
+    trend[std::min(std::size_t(share * double(trend.size())), trend.size() - 1)].merge(
+        {1, value, value, value, time_ns, time_ns, value});
+  };
+
+  trace::Scan scan{.payloads = survey.plots_marks};
+  std::vector<Trends> parts(scan.workers, trends);
+  std::vector<analysis::LabelResolver> resolvers(scan.workers, analysis::LabelResolver(table));
+  scan.take = [&](unsigned worker, const trace::Batch& batch) {
+    const std::span<const analysis::NameId> ids = resolvers[worker].resolve(batch);
+    const auto add_range = [&](const trace::Range& range, analysis::Style style) {
+      if (!range.whole() || ids[range.label] >= rows_of_name.size()) return;
+      add(parts[worker].rows, rows_of_name[ids[range.label]][std::size_t(style)], range.start_ns,
+          double(analysis::duration_of(range)));
+    };
+    for (const trace::Range& range : batch.ranges) add_range(range, analysis::Style::push_pop);
+    for (const trace::AsyncRange& range : batch.async_ranges) {
+      if (analysis::is_start_end(range)) add_range(range, analysis::Style::start_end);
+    }
+    for_each_sample(batch, survey.plots_marks,
+                    [&](const SeriesKey& key, trace::Nanos time_ns, double value) {
+                      add(parts[worker].series, survey.series.index_of(key), time_ns, value);
+                    });
+  };
+  source.scan(scan);
+
+  for (const Trends& part : parts) {
+    merge_trends(trends.rows, part.rows);
+    merge_trends(trends.series, part.series);
+  }
+  return trends;
+}
+
+}  // namespace pushpop::exports
