@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <optional>
 #include <tuple>
 
 #include "analysis/nesting.hpp"
@@ -12,6 +13,7 @@ namespace {
 /// Nodes keyed by their parent and their name, parents first. A root's name is a thread's index.
 struct PathTotals {
   static constexpr NameId later_paths = UINT32_MAX;
+  static constexpr NameId no_thread = UINT32_MAX - 1;
 
   std::uint32_t child(std::uint32_t parent, NameId name) {
     const std::uint32_t node = ids.find_or_add(IdMap::pair(parent, name));
@@ -53,12 +55,17 @@ class alignas(64) TreeWorker {
  public:
   explicit TreeWorker(NameTable& names) : labels_(names) {}
 
-  void take(const trace::Batch& batch, std::uint32_t root) {
+  /// `gpu` is null if there is no GPU work.
+  void take(const trace::Batch& batch, NameId root, const Attribution* gpu) {
     const std::span<const NameId> names = labels_.resolve(batch);
+    std::optional<Attribution::Cursor> cursor;
+    if (gpu != nullptr) cursor.emplace(*gpu, *batch.thread);
     nesting_.walk(batch, paths.child(CallNode::no_parent, root),
                   [&](std::uint32_t parent, const trace::Range& range, bool is_enclosing) {
                     const std::uint32_t node = paths.child(parent, names[range.label]);
-                    if (!is_enclosing) paths.totals[node].add(range, range.self_ns);
+                    if (is_enclosing) return node;
+                    paths.totals[node].add(range, range.self_ns);
+                    if (cursor) paths.totals[node].gpu.add(cursor->time_of(range));
                     return node;
                   });
   }
@@ -69,6 +76,30 @@ class alignas(64) TreeWorker {
   LabelResolver labels_;
   Nesting<std::uint32_t> nesting_;
 };
+
+NameId root_of(const trace::Thread* thread, const CallTreeOptions& options) {
+  return options.per_thread && thread != nullptr ? thread->index : PathTotals::no_thread;
+}
+
+/// The GPU time that is in no push/pop range on the CPU: that of replayed ranges, and of none.
+PathTotals other_gpu_time(const Attribution& gpu, NameTable& names,
+                          const CallTreeOptions& options) {
+  PathTotals paths;
+  gpu.for_each_replayed_range([&](const ReplayedRange& range) {
+    std::uint32_t node = paths.child(CallNode::no_parent, root_of(range.thread, options));
+    for (const Name* name : range.path) {
+      node = paths.child(node, names.intern(name->domain, name->name).id);
+    }
+    paths.totals[node].gpu.add(range.time);
+  });
+  const GpuTotals unattributed = gpu.unattributed();
+  if (unattributed.operations > 0) {
+    const std::uint32_t root = paths.child(CallNode::no_parent, PathTotals::no_thread);
+    const std::uint32_t node = paths.child(root, names.intern("", no_range).id);
+    paths.totals[node].gpu.merge(unattributed);
+  }
+  return paths;
+}
 
 /// Lays the paths out as CallTree::nodes, without recursion: they can be thousands deep.
 class TreeLayout {
@@ -111,8 +142,8 @@ class TreeLayout {
     std::sort(children.begin(), children.end(), [this](std::uint32_t a, std::uint32_t b) {
       const TotalNanos a_ns = paths_.totals[a].seen_ns();
       const TotalNanos b_ns = paths_.totals[b].seen_ns();
-      return std::tie(a_ns, name_of(b).domain, name_of(b).name) <
-             std::tie(b_ns, name_of(a).domain, name_of(a).name);
+      return std::tie(a_ns, paths_.totals[a].gpu.busy_ns, name_of(b).domain, name_of(b).name) <
+             std::tie(b_ns, paths_.totals[b].gpu.busy_ns, name_of(a).domain, name_of(a).name);
     });
     for (const std::uint32_t child : children) pending_.push_back({child, place, depth});
   }
@@ -131,6 +162,8 @@ CallTree build_call_tree(const trace::Source& source, const CallTreeOptions& opt
   // Leaves room for the roots, and for the names that stand for those past their own limit.
   const std::size_t most_nodes = 2 * options.names.max_names + source.threads().size();
 
+  const Attribution attribution(source, options.attribution);
+  const Attribution* const gpu = attribution.has_work() ? &attribution : nullptr;
   NameTable names(options.names);
   PathTotals paths;
   std::mutex paths_mutex;
@@ -139,7 +172,7 @@ CallTree build_call_tree(const trace::Source& source, const CallTreeOptions& opt
   scan.take = [&](unsigned index, const trace::Batch& batch) {
     if (batch.ranges.empty()) return;
     TreeWorker& worker = workers[index];
-    worker.take(batch, options.per_thread ? batch.thread->index : 0);
+    worker.take(batch, root_of(batch.thread, options), gpu);
     if (worker.paths.totals.size() > most_nodes_in_a_worker) {
       const std::lock_guard lock(paths_mutex);
       paths.absorb(worker.paths, most_nodes);
@@ -148,14 +181,15 @@ CallTree build_call_tree(const trace::Source& source, const CallTreeOptions& opt
 
   CallTree tree{.anomalies = source.scan(scan)};
   for (TreeWorker& worker : workers) paths.absorb(worker.paths, most_nodes);
+  if (gpu != nullptr) {
+    PathTotals other = other_gpu_time(*gpu, names, options);
+    paths.absorb(other, most_nodes);
+  }
   names.add_anomalies(tree.anomalies);
 
   TreeLayout layout(paths, names);
-  if (options.per_thread) {
-    for (const trace::Thread& thread : source.threads()) layout.append(thread.index, &thread, tree);
-  } else {
-    layout.append(0, nullptr, tree);
-  }
+  for (const trace::Thread& thread : source.threads()) layout.append(thread.index, &thread, tree);
+  layout.append(PathTotals::no_thread, nullptr, tree);
   return tree;
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/gpu/attribution.hpp"
 #include "analysis/names.hpp"
 #include "analysis/range_totals.hpp"
 #include "trace/source.hpp"
@@ -19,7 +20,7 @@ struct CallNode : RangeTotals {
   std::string domain;
   std::uint32_t parent = no_parent;  ///< Index into CallTree::nodes.
   std::uint32_t depth = 0;
-  const trace::Thread* thread = nullptr;  ///< Null if threads are merged.
+  const trace::Thread* thread = nullptr;  ///< Null if threads are merged, or it has no thread.
 };
 
 struct CallTree {
@@ -31,6 +32,7 @@ struct CallTree {
 struct CallTreeOptions {
   NameOptions names;  ///< Its limit also bounds the nodes: later paths end in `other_names`.
   bool per_thread = false;
+  AttributionOptions attribution;
 };
 
 CallTree build_call_tree(const trace::Source& source, const CallTreeOptions& options = {});

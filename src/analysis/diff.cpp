@@ -20,15 +20,23 @@ constexpr std::uint64_t fewest_with_spread = 5;
 constexpr double unknown_noise_share = 0.25;
 constexpr double unknown_noise_ns = 1e6;
 
-double value_of(const Measured& side, Metric metric) {
-  return metric == Metric::median ? double(side.median_ns) : double(side.total_ns);
-}
+struct Estimate {
+  std::uint64_t instances = 0;
+  double value_ns = 0;
+  double standard_error_ns = 0;
+};
 
-double standard_error(const Measured& side, Metric metric) {
-  const double root = std::sqrt(double(side.count));
+Estimate estimate(const Measured& side, Metric metric) {
+  const std::uint64_t count = metric == Metric::gpu ? side.gpu.ranges : side.count;
+  if (count == 0) return {};
+  const double root = std::sqrt(double(count));
+  if (metric == Metric::gpu) {
+    return {count, double(side.gpu.busy_ns) / double(count),
+            double(side.gpu_busy_stddev_ns) / root};
+  }
+  if (metric == Metric::total) return {count, double(side.total_ns), double(side.stddev_ns) * root};
   // For a normal distribution, the median's error is 0.93 interquartile ranges over the root.
-  return metric == Metric::median ? 0.93 * double(side.p75_ns - side.p25_ns) / root
-                                  : double(side.stddev_ns) * root;
+  return {count, double(side.median_ns), 0.93 * double(side.p75_ns - side.p25_ns) / root};
 }
 
 /// A median between two clusters of durations jumps from one to the other by chance. In a real
@@ -43,60 +51,67 @@ bool quartile_follows(const Measured& before, const Measured& after) {
          0.25;
 }
 
-double noise_ns(const Measured& before, const Measured& after, Metric metric) {
-  const double old_value = value_of(before, metric);
-  const double instances = metric == Metric::median ? 1 : double(before.count);
-  double noise =
-      least_noise_ns * instances + least_noise_share * old_value +
-      standard_errors * std::hypot(standard_error(before, metric), standard_error(after, metric));
-  if (std::min(before.count, after.count) < fewest_with_spread) {
-    noise = std::max(noise, unknown_noise_share * old_value + unknown_noise_ns);
+double noise_percent(const DiffRow& row, Metric metric) {
+  const Estimate before = estimate(row.before, metric);
+  const Estimate after = estimate(row.after, metric);
+  const double instances = metric == Metric::total ? double(before.instances) : 1;
+  double noise = least_noise_ns * instances + least_noise_share * before.value_ns +
+                 standard_errors * std::hypot(before.standard_error_ns, after.standard_error_ns);
+  if (std::min(before.instances, after.instances) < fewest_with_spread) {
+    noise = std::max(noise, unknown_noise_share * before.value_ns + unknown_noise_ns);
   }
-  if (metric == Metric::median && !quartile_follows(before, after)) {
-    noise = std::max(noise, std::abs(value_of(after, metric) - old_value));
+  if (metric == Metric::median && !quartile_follows(row.before, row.after)) {
+    noise = std::max(noise, std::abs(after.value_ns - before.value_ns));
   }
-  return noise;
+  return 100 * noise / std::max(before.value_ns, 1.0);
+}
+
+Verdict verdict_on(double percent, double noise, const DiffOptions& options) {
+  if (percent <= noise) return percent < -noise ? Verdict::faster : Verdict::same;
+  const bool fails = options.fail_above_percent && percent > *options.fail_above_percent;
+  return fails ? Verdict::regressed : Verdict::slower;
 }
 
 void judge(DiffRow& row, const DiffOptions& options) {
-  if (!row.before.present() || !row.after.present()) {
-    row.verdict = row.after.present() ? Verdict::appeared : Verdict::vanished;
-    return;
-  }
-  const std::optional<double> percent = row.change_percent(options.metric);
-  if (!percent) {
-    row.verdict = Verdict::unmeasured;
-    return;
-  }
-  const double old_value = value_of(row.before, options.metric);
-  const double change = value_of(row.after, options.metric) - old_value;
-  const double noise = noise_ns(row.before, row.after, options.metric);
-  row.noise_percent = 100 * noise / std::max(old_value, 1.0);
-  if (change < -noise) row.verdict = Verdict::faster;
-  if (change > noise) {
-    const bool fails = options.fail_above_percent && *percent > *options.fail_above_percent;
-    row.verdict = fails ? Verdict::regressed : Verdict::slower;
+  if (!row.before.present()) row.verdict = Verdict::appeared;
+  if (!row.after.present()) row.verdict = Verdict::vanished;
+  for (const Metric metric : options.metrics) {
+    const std::optional<double> percent = row.change_percent(metric);
+    if (!percent) continue;
+    const double noise = noise_percent(row, metric);
+    const Verdict verdict = verdict_on(*percent, noise, options);
+    if (verdict > row.verdict) {
+      row.verdict = verdict;
+      row.metric = metric;
+      row.noise_percent = noise;
+    }
   }
 }
 
 TotalNanos effect_of(const DiffRow& row) {
-  const TotalNanos before = row.before.total_ns;
-  const TotalNanos after = row.after.total_ns;
-  return std::max(before, after) - std::min(before, after);
+  const auto distance = [](TotalNanos a, TotalNanos b) { return a > b ? a - b : b - a; };
+  return std::max(distance(row.before.total_ns, row.after.total_ns),
+                  distance(row.before.gpu.busy_ns, row.after.gpu.busy_ns));
 }
 
 }  // namespace
 
+std::string_view metric_name(Metric metric) {
+  constexpr std::array names{"median", "total", "gpu"};
+  return names[std::size_t(metric)];
+}
+
 std::string_view verdict_name(Verdict verdict) {
-  constexpr std::array names{"same", "faster",   "slower",    "regressed",
-                             "new",  "vanished", "unmeasured"};
+  constexpr std::array names{"unmeasured", "same", "faster",  "slower",
+                             "regressed",  "new",  "vanished"};
   return names[std::size_t(verdict)];
 }
 
-std::optional<double> DiffRow::change_percent(Metric metric) const {
-  if (before.count == 0 || after.count == 0) return std::nullopt;
-  const double old_value = value_of(before, metric);
-  return 100 * (value_of(after, metric) - old_value) / std::max(old_value, 1.0);
+std::optional<double> DiffRow::change_percent(Metric by) const {
+  const Estimate from = estimate(before, by);
+  const Estimate to = estimate(after, by);
+  if (from.instances == 0 || to.instances == 0) return std::nullopt;
+  return 100 * (to.value_ns - from.value_ns) / std::max(from.value_ns, 1.0);
 }
 
 Diff diff_summaries(const Summary& before, const Summary& after, const DiffOptions& options) {

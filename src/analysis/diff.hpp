@@ -10,24 +10,26 @@
 
 namespace pushpop::analysis {
 
-/// What the verdict goes by.
-enum class Metric : std::uint8_t { median, total };
+/// What a verdict goes by. `gpu` is the mean busy time of the instances that had GPU work.
+enum class Metric : std::uint8_t { median, total, gpu };
 
+/// Where metrics disagree, the later verdict wins.
 enum class Verdict : std::uint8_t {
-  same,  ///< As far as can be told from the noise.
+  unmeasured,  ///< On both sides, but one has no whole instance.
+  same,        ///< As far as can be told from the noise.
   faster,
   slower,
   regressed,  ///< Slower, and past the threshold.
   appeared,
   vanished,
-  unmeasured,  ///< On both sides, but one has no whole instance.
 };
 
+std::string_view metric_name(Metric metric);
 std::string_view verdict_name(Verdict verdict);
 
 /// One side of a row: all that a saved summary holds of it. All zero if it has no such range.
 struct Measured : RangeTotals, Distribution {
-  bool present() const { return count + unfinished + clipped > 0; }
+  bool present() const { return count + unfinished + clipped + gpu.operations > 0; }
 };
 
 struct DiffRow {
@@ -35,21 +37,21 @@ struct DiffRow {
   std::string domain;
   Style style = Style::push_pop;
   Measured before, after;
-  /// The change in the chosen metric that chance could explain.
-  std::optional<double> noise_percent;
-  Verdict verdict = Verdict::same;
+  Verdict verdict = Verdict::unmeasured;
+  Metric metric = Metric::median;       ///< The one that gave the verdict.
+  std::optional<double> noise_percent;  ///< The change in it that chance could explain.
 
   /// Empty if there is nothing to compare.
-  std::optional<double> change_percent(Metric metric) const;
+  std::optional<double> change_percent(Metric by) const;
 };
 
 struct Diff {
-  std::vector<DiffRow> rows;  ///< Largest change in total time first.
+  std::vector<DiffRow> rows;  ///< Largest change in total time, or in GPU time, first.
   trace::Anomalies anomalies;
 };
 
 struct DiffOptions {
-  Metric metric = Metric::median;
+  std::vector<Metric> metrics = {Metric::median, Metric::gpu};
   std::optional<double> fail_above_percent;
 };
 

@@ -28,6 +28,9 @@ std::string qualified_name(std::string_view domain, std::string_view name);
 /// Stands for the names, or call paths, that came after the limit.
 inline constexpr std::string_view other_names = "(other names)";
 
+/// Stands for the GPU work that was launched under no range.
+inline constexpr std::string_view no_range = "(no range)";
+
 /// Adds the note that some names or call paths share a row.
 void note_shared_rows(trace::Anomalies& anomalies, std::uint64_t count);
 

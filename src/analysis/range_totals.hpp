@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "analysis/gpu/gpu_time.hpp"
 #include "analysis/table.hpp"
 #include "trace/events.hpp"
 
@@ -22,6 +23,7 @@ struct RangeTotals {
   std::uint64_t clipped = 0;  ///< A range that is both counts as unfinished.
   TotalNanos partial_ns = 0;  ///< What was seen of unfinished and clipped ranges.
   TotalNanos partial_self_ns = 0;
+  GpuTotals gpu;  ///< Of all instances, whole or not, and of replays of CUDA graphs.
 
   /// The time that these ranges take up on a timeline.
   TotalNanos seen_ns() const { return total_ns + partial_ns; }
@@ -46,6 +48,7 @@ struct RangeTotals {
     clipped += other.clipped;
     partial_ns += other.partial_ns;
     partial_self_ns += other.partial_self_ns;
+    gpu.merge(other.gpu);
   }
 };
 

@@ -43,22 +43,45 @@ void add_totals_columns(TableOf<Row>& table) {
 }
 
 template <typename Row>
-void add_thread_columns(TableOf<Row>& table) {
-  const auto process = [](const Row& row) -> const trace::Process& { return *row.thread->process; };
-  const auto on_other_host = [&](const Row& row) {
-    return process(row).host != process(table.rows().front()).host;
+void add_gpu_columns(TableOf<Row>& table) {
+  const auto add = [&](const Column& column, auto member) {
+    table.add(column, [=](const Row& row) { return std::invoke(member, row.gpu); });
   };
-  const auto has_rank = [=](const Row& row) { return process(row).rank.has_value(); };
-  const auto has_name = [](const Row& row) { return !row.thread->name.empty(); };
-  table.add({"host", table.heading_if_any("Host", on_other_host)},
-            [=](const Row& row) { return process(row).host; });
-  table.add({"rank", table.heading_if_any("Rank", has_rank)}, [=](const Row& row) {
-    return cell_if(has_rank(row), std::int64_t(process(row).rank.value_or(0)));
+  add({"gpu_busy_ns", "GPU busy", Unit::nanoseconds}, &GpuTotals::busy_ns);
+  add({"gpu_idle_ns", "GPU idle", Unit::nanoseconds}, &GpuTotals::idle_ns);
+  add({"gpu_span_ns", "GPU span", Unit::nanoseconds}, &GpuTotals::span_ns);
+  add({"gpu_operations", "GPU ops", Unit::count}, &GpuTotals::operations);
+  add({"gpu_ranges"}, &GpuTotals::ranges);
+}
+
+template <typename Row>
+bool has_gpu_time(const TableOf<Row>& table) {
+  return std::any_of(table.rows().begin(), table.rows().end(),
+                     [](const Row& row) { return row.gpu.operations > 0; });
+}
+
+/// A row with no thread has empty cells. Such rows come last.
+template <typename Row>
+void add_thread_columns(TableOf<Row>& table) {
+  using trace::Thread;
+  const auto add = [&](const char* key, const char* heading, auto matters, auto get) {
+    const auto matters_in = [&](const Row& row) { return row.thread && matters(*row.thread); };
+    table.add({key, table.heading_if_any(heading, matters_in)},
+              [=](const Row& row) { return row.thread ? Cell(get(*row.thread)) : Cell(); });
+  };
+  const auto always = [](const Thread&) { return true; };
+  const auto on_other_host = [&](const Thread& thread) {
+    return thread.process->host != table.rows().front().thread->process->host;
+  };
+  const auto has_rank = [](const Thread& thread) { return thread.process->rank.has_value(); };
+  const auto has_name = [](const Thread& thread) { return !thread.name.empty(); };
+  add("host", "Host", on_other_host, [](const Thread& thread) { return thread.process->host; });
+  add("rank", "Rank", has_rank, [=](const Thread& thread) {
+    return cell_if(has_rank(thread), std::int64_t(thread.process->rank.value_or(0)));
   });
-  table.add({"pid", "PID"}, [=](const Row& row) { return std::int64_t(process(row).pid); });
-  table.add({"tid", "TID"}, [](const Row& row) { return std::int64_t(row.thread->tid); });
-  table.add({"thread_name", table.heading_if_any("Thread", has_name)},
-            [](const Row& row) { return row.thread->name; });
+  add("pid", "PID", always, [](const Thread& thread) { return std::int64_t(thread.process->pid); });
+  add("tid", "TID", always, [](const Thread& thread) { return std::int64_t(thread.tid); });
+  add("thread_name", "Thread", has_name, [](const Thread& thread) { return thread.name; });
 }
 
 /// Indents by depth, up to a point: recursion can go thousands deep.
@@ -119,6 +142,10 @@ Table summary_table(Summary summary) {
   add_statistic("p25_ns", "", &SummaryRow::p25_ns);
   add_statistic("p75_ns", "", &SummaryRow::p75_ns);
   add_statistic("stddev_ns", "", &SummaryRow::stddev_ns);
+  if (has_gpu_time(table)) {
+    add_gpu_columns(table);
+    table.add({"gpu_busy_stddev_ns"}, [](const SummaryRow& row) { return row.gpu_busy_stddev_ns; });
+  }
   add_title_column(table);
   return std::move(table).finish(std::move(summary.anomalies));
 }
@@ -133,6 +160,7 @@ Table call_tree_table(CallTree tree, bool per_thread) {
   });
   if (per_thread) add_thread_columns(table);
   add_totals_columns(table);
+  if (has_gpu_time(table)) add_gpu_columns(table);
   table.add({"", "Range"}, indented_name);
   return std::move(table).finish(std::move(tree.anomalies));
 }
@@ -170,6 +198,9 @@ Table outliers_table(Outliers outliers) {
 
 Table diff_table(Diff diff) {
   TableOf<DiffRow> table(std::move(diff.rows));
+  const auto has_gpu_work = [](const DiffRow& row) {
+    return row.before.gpu.operations + row.after.gpu.operations > 0;
+  };
   const auto is_unfinished = [](const DiffRow& row) {
     return row.before.unfinished + row.after.unfinished > 0;
   };
@@ -186,11 +217,23 @@ Table diff_table(Diff diff) {
   add_both_sides(table, {"median_ns", "median", Unit::nanoseconds},
                  [](const Measured& side) { return cell_if(side.count > 0, side.median_ns); });
   add_percent_change(table, "median_change_percent", "Change", Metric::median);
+  if (std::any_of(table.rows().begin(), table.rows().end(), has_gpu_work)) {
+    add_both_sides(table, {"gpu_busy_ns", "GPU busy", Unit::nanoseconds},
+                   [](const Measured& side) { return side.gpu.busy_ns; });
+    add_both_sides(table, {"gpu_idle_ns"}, [](const Measured& side) { return side.gpu.idle_ns(); });
+    add_both_sides(table, {"gpu_span_ns"}, [](const Measured& side) { return side.gpu.span_ns; });
+    add_percent_change(table, "gpu_change_percent", "Change each", Metric::gpu);
+  }
+  table.add({"metric"}, [](const DiffRow& row) {
+    return cell_if(row.noise_percent.has_value(), std::string(metric_name(row.metric)));
+  });
   table.add({"noise_percent", "Noise", Unit::percent, 2}, [](const DiffRow& row) {
     return cell_if(row.noise_percent.has_value(), row.noise_percent.value_or(0));
   });
-  table.add({"verdict", "Verdict"},
-            [](const DiffRow& row) { return std::string(verdict_name(row.verdict)); });
+  table.add({"", "Verdict"}, [](const DiffRow& row) {
+    return std::string(verdict_name(row.verdict)) + (row.metric == Metric::gpu ? " (GPU)" : "");
+  });
+  table.add({"verdict"}, [](const DiffRow& row) { return std::string(verdict_name(row.verdict)); });
   add_title_column(table);
   return std::move(table).finish(std::move(diff.anomalies));
 }

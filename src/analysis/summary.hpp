@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/gpu/attribution.hpp"
 #include "analysis/histogram.hpp"
 #include "analysis/names.hpp"
 #include "analysis/range_totals.hpp"
@@ -38,6 +39,7 @@ struct Distribution {
   trace::Nanos p75_ns = 0;
   trace::Nanos p99_ns = 0;
   trace::Nanos stddev_ns = 0;
+  trace::Nanos gpu_busy_stddev_ns = 0;  ///< Over the instances that had GPU work; exact.
 };
 
 /// All but `unfinished`, `clipped` and the partial times describe whole ranges only.
@@ -45,6 +47,7 @@ struct RangeStatistics : RangeTotals {
   trace::Nanos min_ns = std::numeric_limits<trace::Nanos>::max();
   trace::Nanos max_ns = 0;
   Histogram histogram;
+  TotalNanos gpu_busy_squares = 0;
 
   void add(const trace::Range& range, trace::Nanos self) {
     const bool whole = range.whole();
@@ -57,9 +60,10 @@ struct RangeStatistics : RangeTotals {
     histogram.add(duration);
   }
 
+  void add_gpu(const GpuTime& time);
   void merge(const RangeStatistics& other);
 
-  /// All zero if `count` is.
+  /// Durations are zero if `count` is.
   Distribution distribution() const;
 };
 
@@ -70,13 +74,14 @@ struct SummaryRow : RangeStatistics, Distribution {
 };
 
 struct Summary {
-  std::vector<SummaryRow> rows;  ///< Largest total first.
+  std::vector<SummaryRow> rows;  ///< Largest total first. `no_range` may be among them.
   std::uint64_t marks = 0;
   trace::Anomalies anomalies;
 };
 
 struct SummaryOptions {
   NameOptions names;
+  AttributionOptions attribution;
 };
 
 Summary summarize(const trace::Source& source, const SummaryOptions& options = {});

@@ -20,6 +20,7 @@ struct Column {
   std::string heading;  ///< For people: "Total". Empty leaves the column out of their table.
   Unit unit = Unit::none;
   int decimals = -1;  ///< For doubles in CSV; -1 gives the shortest text that reads back exactly.
+  bool dashes_indent = false;  ///< Leading dashes show depth, as in nsys's NameTree.
 };
 
 /// A sum of durations. 64 bits will not do: 262,144 ranges that are open for a day pass them.

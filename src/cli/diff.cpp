@@ -17,9 +17,9 @@ namespace {
 struct DiffArguments {
   std::string old_path, new_path;
   trace::Selection selection;
-  analysis::SummaryOptions summary;
+  analysis::NameOptions names;
   TableOutput output;
-  std::string metric = "median";
+  std::vector<analysis::Metric> metrics;
   double fail_above = NAN;
 };
 
@@ -37,7 +37,7 @@ DiffSide read_side(const std::string& path, const DiffArguments& arguments) {
     });
   } else {
     side.source = Input{path, arguments.selection}.open();
-    side.summary = analysis::summarize(*side.source, arguments.summary);
+    side.summary = analysis::summarize(*side.source, {arguments.names, attribution_options()});
   }
   for (trace::Anomaly& anomaly : side.summary.anomalies) {
     anomaly.detail = "in " + path + (anomaly.detail.empty() ? "" : ": " + anomaly.detail);
@@ -45,15 +45,14 @@ DiffSide read_side(const std::string& path, const DiffArguments& arguments) {
   return side;
 }
 
-std::string describe_regressions(const analysis::Diff& diff, const DiffArguments& arguments,
-                                 analysis::Metric metric) {
+std::string describe_regressions(const analysis::Diff& diff, const DiffArguments& arguments) {
   std::string lines;
   for (const analysis::DiffRow& row : diff.rows) {
     if (row.verdict != analysis::Verdict::regressed) continue;
     lines += fmt::format(
-        "regressed: {}: the {} is {:.1f}% longer; the limit is {}%, and the noise {:.1f}%\n",
+        "regressed: {}: {} time is up {:.1f}%; the limit is {}%, and the noise {:.1f}%\n",
         exports::terminal_safe(analysis::row_title(row.domain, row.name, row.style)),
-        arguments.metric, row.change_percent(metric).value_or(0), arguments.fail_above,
+        metric_name(row.metric), row.change_percent(row.metric).value_or(0), arguments.fail_above,
         row.noise_percent.value_or(0));
   }
   return lines;
@@ -61,14 +60,14 @@ std::string describe_regressions(const analysis::Diff& diff, const DiffArguments
 
 int run_diff(const DiffArguments& arguments) {
   analysis::DiffOptions options;
-  if (arguments.metric == "total") options.metric = analysis::Metric::total;
+  if (!arguments.metrics.empty()) options.metrics = arguments.metrics;
   if (arguments.fail_above < 0) throw trace::Error("--fail-above: give a percentage from 0 up");
   if (!std::isnan(arguments.fail_above)) options.fail_above_percent = arguments.fail_above;
 
   const DiffSide before = read_side(arguments.old_path, arguments);
   const DiffSide after = read_side(arguments.new_path, arguments);
   analysis::Diff diff = analysis::diff_summaries(before.summary, after.summary, options);
-  const std::string regressions = describe_regressions(diff, arguments, options.metric);
+  const std::string regressions = describe_regressions(diff, arguments);
   const bool compared_any = std::any_of(diff.rows.begin(), diff.rows.end(), [](const auto& row) {
     return row.noise_percent.has_value();
   });
@@ -77,11 +76,26 @@ int run_diff(const DiffArguments& arguments) {
   std::fflush(stdout);
   if (options.fail_above_percent && !compared_any) {
     throw trace::Error(
-        "no range finished on both sides, so --fail-above has nothing to judge; "
+        "no range was measured on both sides, so --fail-above has nothing to judge; "
         "check that both runs were recorded, and the filters");
   }
   std::fputs(regressions.c_str(), stderr);
   return regressions.empty() ? 0 : 1;
+}
+
+Option metric_option(std::vector<analysis::Metric>& metrics) {
+  using analysis::Metric;
+  return {.names = "--metric",
+          .help = "What verdicts go by; the default is median and gpu",
+          .value_name = "NAME",
+          .take =
+              [&metrics](const std::string& name) {
+                for (const Metric metric : {Metric::median, Metric::total, Metric::gpu}) {
+                  if (metric_name(metric) == name) metrics.push_back(metric);
+                }
+              },
+          .choices = {"median", "total", "gpu"},
+          .repeatable = true};
 }
 
 Command describe_diff() {
@@ -99,10 +113,11 @@ Command describe_diff() {
       required(text("NEW", "", arguments->new_path, "Any of the same")),
       number("--fail-above", "PERCENT", arguments->fail_above,
              "Exit with 1 if a range is slower by more than this and than its noise"),
-      choice("--metric", {"median", "total"}, arguments->metric, "What verdicts go by")};
+      metric_option(arguments->metrics)};
   arguments->output.add_options(command.options);
   add_selection_options(command.options, arguments->selection);
-  add_name_options(command.options, arguments->summary.names);
+  add_name_options(command.options, arguments->names);
+  add_attribution_options(command.options);
   return command;
 }
 

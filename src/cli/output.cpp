@@ -15,6 +15,17 @@ void add_name_options(Options& options, analysis::NameOptions& names) {
                      }});
 }
 
+void add_attribution_options(Options& options) {
+  options.push_back(
+      flag("--gpu-all-threads", attribution_options().all_threads,
+           "Also credit a range with what other threads of its process launch while it is open"));
+}
+
+analysis::AttributionOptions& attribution_options() {
+  static analysis::AttributionOptions options;
+  return options;
+}
+
 void TableOutput::add_options(Options& options) {
   options.push_back(choice("--format", {"table", "csv", "json"}, format, "The output's form"));
 }

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "analysis/gpu/attribution.hpp"
 #include "analysis/names.hpp"
 #include "analysis/table.hpp"
 #include "cli/command.hpp"
@@ -11,6 +12,11 @@ namespace pushpop::cli {
 
 /// Adds --keep-suffixes and --max-names.
 void add_name_options(Options& options, analysis::NameOptions& names);
+
+/// Adds --gpu-all-threads, which sets `attribution_options()`.
+void add_attribution_options(Options& options);
+/// One for the whole run, because reports in several files obey it.
+analysis::AttributionOptions& attribution_options();
 
 struct TableOutput {
   std::string format = "table";

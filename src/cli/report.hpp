@@ -16,6 +16,8 @@ struct Report {
   std::string summary;
   /// The source outlives the table.
   std::function<analysis::Table(const trace::Source&)> make;
+  /// Those that only this report takes. Giving one chooses the report.
+  Options options;
 };
 
 /// Reports that share options, which `stats` adds to its own.

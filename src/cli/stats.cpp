@@ -14,8 +14,16 @@ namespace {
 struct StatsArguments {
   Input input;
   TableOutput output;
-  std::string report = "summary";
+  std::string report;
   std::map<std::string, Report> reports;
+
+  /// Options are taken in the order of their declaration, so -r has been seen.
+  void choose_report(const std::string& name) {
+    if (!report.empty() && report != name) {
+      throw trace::Error(fmt::format("it is for -r {}, not -r {}", name, report));
+    }
+    report = name;
+  }
 };
 
 std::string list_reports(const std::map<std::string, Report>& reports) {
@@ -27,7 +35,8 @@ std::string list_reports(const std::map<std::string, Report>& reports) {
 }
 
 int run_stats(const StatsArguments& arguments) {
-  const auto report = arguments.reports.find(arguments.report);
+  const auto report =
+      arguments.reports.find(arguments.report.empty() ? "summary" : arguments.report);
   if (report == arguments.reports.end()) {
     throw trace::Error(fmt::format("there is no report '{}'. {}", arguments.report,
                                    list_reports(arguments.reports)));
@@ -47,7 +56,17 @@ Command describe_stats() {
   arguments->output.add_options(command.options);
   arguments->input.add_options(command.options);
   for (const ReportFamily& family : registered_reports()) {
-    for (const Report& report : family.reports) arguments->reports.emplace(report.name, report);
+    for (const Report& report : family.reports) {
+      arguments->reports.emplace(report.name, report);
+      for (Option option : report.options) {
+        option.take = [arguments, name = report.name,
+                       take = option.take](const std::string& value) {
+          arguments->choose_report(name);
+          take(value);
+        };
+        command.options.push_back(std::move(option));
+      }
+    }
     command.options.insert(command.options.end(), family.options.begin(), family.options.end());
   }
   command.examples =

@@ -70,6 +70,11 @@ analysis::SummaryRow read_saved_row(const SavedObject& saved) {
   row.unfinished = saved.number_or("unfinished", 0);
   row.clipped = saved.number_or("clipped", 0);
   row.total_ns = saved.total("total_ns");
+  row.gpu.ranges = saved.number_or("gpu_ranges", 0);
+  row.gpu.operations = saved.number_or("gpu_operations", 0);
+  row.gpu.span_ns = saved.number_or("gpu_span_ns", 0);
+  row.gpu.busy_ns = saved.number_or("gpu_busy_ns", 0);
+  row.gpu_busy_stddev_ns = saved.number_or("gpu_busy_stddev_ns", 0);
   if (row.count == 0) return row;
   row.median_ns = saved.number("median_ns");
   row.p25_ns = saved.number_or("p25_ns", row.median_ns);

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "export/table.hpp"
@@ -12,6 +13,14 @@ bool spreadsheet_would_run(std::string_view text) {
   const std::size_t first = text.find_first_not_of(" \t\n");
   return first != std::string_view::npos &&
          std::string_view("=+-@").find(text[first]) != std::string_view::npos;
+}
+
+/// A formula can do harm only with a call or a link in it, so other indented names stay as nsys
+/// prints them.
+bool is_harmless_indented(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of('-'), text.size()));
+  return text.starts_with(':') ||
+         !(spreadsheet_would_run(text) || text.find_first_of("(|") != std::string_view::npos);
 }
 
 struct CsvField {
@@ -32,7 +41,9 @@ struct CsvField {
     const std::string safe = terminal_safe(text, "\n\t");
     const bool quoted = safe.find_first_of(",\"\n") != std::string::npos;
     if (quoted) line += '"';
-    if (spreadsheet_would_run(safe)) line += '\'';
+    if (spreadsheet_would_run(safe) && !(column.dashes_indent && is_harmless_indented(safe))) {
+      line += '\'';
+    }
     for (const char character : safe) line.append(character == '"' ? 2 : 1, character);
     if (quoted) line += '"';
   }
