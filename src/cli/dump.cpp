@@ -19,7 +19,11 @@ Command describe_dump() {
   input->add_options(command.options);
   command.run = [input] {
     const auto source = input->open();
-    exports::print_anomalies(exports::write_dump(*source, stdout));
+    const trace::Selection& chosen = input->selection;
+    const trace::Selection all;
+    const bool unfiltered =
+        !chosen.filters_names() && chosen.from_ns == all.from_ns && chosen.to_ns == all.to_ns;
+    exports::print_anomalies(exports::write_dump(*source, unfiltered, stdout));
     return 0;
   };
   return command;

@@ -12,6 +12,7 @@
 #include "export/chrome.hpp"
 #include "export/folded.hpp"
 #include "export/perfetto/perfetto.hpp"
+#include "export/sqlite/sqlite.hpp"
 #include "trace/error.hpp"
 
 namespace pushpop::cli {
@@ -35,8 +36,13 @@ template <auto write_timeline>
 trace::Anomalies export_timeline(const trace::Source& source, const ExportRequest& request,
                                  OutputFile& output) {
   const exports::Survey survey = request.timeline.survey(source);
-  write_timeline(source, survey, output.stream());
+  write_timeline(source, survey, request.timeline.gpu, output.stream());
   return survey.anomalies;
+}
+
+trace::Anomalies export_sqlite(const trace::Source& source, const ExportRequest&,
+                               OutputFile& output) {
+  return exports::write_sqlite(source, output.draft());
 }
 
 trace::Anomalies export_folded(const trace::Source& source, const ExportRequest& request,
@@ -49,6 +55,7 @@ trace::Anomalies export_folded(const trace::Source& source, const ExportRequest&
 constexpr std::array export_formats = {
     ExportFormat{"perfetto", ".pftrace", export_timeline<exports::write_perfetto>},
     ExportFormat{"chrome", ".json", export_timeline<exports::write_chrome>},
+    ExportFormat{"sqlite", ".sqlite", export_sqlite},
     ExportFormat{"folded", ".folded", export_folded},
 };
 

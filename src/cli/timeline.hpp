@@ -1,6 +1,7 @@
 // What the commands that draw a timeline share.
 #pragma once
 
+#include "analysis/gpu/attribution.hpp"
 #include "cli/command.hpp"
 #include "export/timeline/survey.hpp"
 
@@ -10,6 +11,7 @@ Option plot_marks_option(bool& target);
 
 struct TimelineOptions {
   bool plot_marks = false;
+  analysis::AttributionOptions gpu;
 
   /// This object must outlive the options.
   void add_options(Options& options);

@@ -2,11 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <type_traits>
-
 #include "export/json_object.hpp"
 #include "export/text.hpp"
 #include "export/timeline/arguments.hpp"
+#include "export/timeline/gpu.hpp"
 #include "export/timeline/identities.hpp"
 #include "export/timeline/nesting.hpp"
 
@@ -36,6 +35,15 @@ class ChromeEvent : public JsonObject {
   void arguments(std::string_view members) {
     if (!members.empty()) key("args").append(1, '{').append(members) += '}';
   }
+};
+
+struct ArgumentWriter {
+  JsonObject& object;
+
+  void operator()(std::string_view name, const trace::Value& value) const {
+    object.value(name, value);
+  }
+  void operator()(std::string_view name, bool flag) const { object.flag(name, flag); }
 };
 
 void add_chrome_title(std::string& out, std::string_view kind, const Identity& identity) {
@@ -123,13 +131,7 @@ class alignas(64) ChromeBatch {
     arguments_.clear();
     JsonObject arguments(arguments_);
     arguments.splice(label.arguments);
-    event_arguments(*batch_, source_event, [&](auto name, const auto& value) {
-      if constexpr (std::is_same_v<decltype(value), const bool&>) {
-        arguments.flag(name, value);
-      } else {
-        arguments.value(name, value);
-      }
-    });
+    event_arguments(*batch_, source_event, ArgumentWriter{arguments});
     event.arguments(arguments_);
   }
 
@@ -139,7 +141,7 @@ class alignas(64) ChromeBatch {
       const trace::Label& label = batch_->labels[index];
       JsonObject(members.name_and_category).text("name", label.name).text("cat", label.domain);
       JsonObject arguments(members.arguments);
-      label_arguments(label, [&](auto name, const auto& value) { arguments.value(name, value); });
+      label_arguments(label, ArgumentWriter{arguments});
     }
     return members;
   }
@@ -154,9 +156,58 @@ class alignas(64) ChromeBatch {
   std::vector<LabelMembers> labels_;
 };
 
+/// Each lane is a made-up thread.
+class ChromeGpu : public GpuSink {
+ public:
+  ChromeGpu(trace::Nanos origin_ns, Identities& identities, std::FILE* file)
+      : origin_ns_(origin_ns), identities_(identities), file_(file) {}
+
+  void add_lane(const GpuTrack& track) override {
+    const std::string title =
+        track.tid == 0 ? track.name : fmt::format("{} of thread {}", track.name, track.tid);
+    lanes_.push_back(identities_.invent_thread(*track.process, title));
+    std::string text;
+    add_chrome_title(text, "thread_name", lanes_.back());
+    write_text(file_, text);
+  }
+
+  void begin(std::size_t lane, const GpuSlice& slice) override {
+    std::string members;
+    JsonObject arguments(members);
+    event_arguments(slice, ArgumentWriter{arguments});
+    text_.clear();
+    {
+      ChromeEvent event(text_, 'X', lanes_[lane]);
+      event.time("ts", origin_ns_, slice.start_ns).time("dur", slice.start_ns, drawn_end_ns(slice));
+      event.text("name", slice.name).text("cat", slice.domain);
+      event.arguments(members);
+    }
+    const auto add_arrow_end = [&](char phase, std::uint64_t id) {
+      ChromeEvent event(text_, phase, lanes_[lane]);
+      event.time("ts", origin_ns_, slice.start_ns).integer("id", id);
+      event.splice(R"("name":"launch","cat":"gpu","bp":"e")");
+    };
+    for (std::uint32_t arrow = 0; arrow < slice.arrows_out; ++arrow) {
+      add_arrow_end('s', slice.first_arrow_out + arrow);
+    }
+    if (slice.arrow_in != 0) add_arrow_end('f', slice.arrow_in);
+    write_text(file_, text_);
+  }
+
+  void end(std::size_t, trace::Nanos) override {}
+
+ private:
+  trace::Nanos origin_ns_;
+  Identities& identities_;
+  std::FILE* file_;
+  std::vector<Identity> lanes_;
+  std::string text_;
+};
+
 }  // namespace
 
-void write_chrome(const trace::Source& source, const Survey& survey, std::FILE* file) {
+void write_chrome(const trace::Source& source, const Survey& survey,
+                  const analysis::AttributionOptions& gpu, std::FILE* file) {
   Identities identities(source);
   std::string titles;
   for (const trace::Process& process : source.processes()) {
@@ -176,6 +227,9 @@ void write_chrome(const trace::Source& source, const Survey& survey, std::FILE* 
     write_text(file, batches[worker].text());
   };
   source.scan(scan);
+
+  ChromeGpu gpu_sink(survey.origin_ns(), identities, file);
+  draw_gpu(source, gpu, gpu_sink);
   write_text(file, "\n]}\n");
 }
 

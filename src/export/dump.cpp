@@ -96,6 +96,7 @@ class alignas(64) BatchDump {
     line.text("name", sample.counter->name).text("domain", sample.counter->domain);
     line.splice(origin_).integer("start_ns", sample.time_ns).value("value", sample.value);
     if (!sample.counter->unit.empty()) line.text("unit", sample.counter->unit);
+    if (!sample.counter->scope.empty()) line.text("scope", sample.counter->scope);
   }
 
   void add(const trace::MemoryEvent& event) {
@@ -106,6 +107,8 @@ class alignas(64) BatchDump {
     if (event.heap != nullptr) {
       line.text("heap", event.heap->name).integer("bytes_in_use", event.bytes_in_use);
     }
+    if (std::holds_alternative<trace::Object>(event.details.data))
+      line.value("details", event.details);
   }
 
   void add_extent(JsonObject& line, const trace::Range& range) const {
@@ -135,6 +138,17 @@ class alignas(64) BatchDump {
   std::string origin_;
   std::vector<std::string> labels_;
 };
+
+/// Such a thread's name would otherwise be nowhere.
+void dump_silent_thread(const trace::Thread& thread, std::FILE* file) {
+  std::string text;
+  DumpLine(text, "thread")
+      .text("name", thread.name)
+      .text("domain", "")
+      .splice(origin_members(thread))
+      .integer("start_ns", thread.process->start_ns);
+  write_text(file, text);
+}
 
 void dump_object_names(const trace::Source& source, std::FILE* file) {
   for (const trace::ObjectName& object : source.object_names()) {
@@ -195,15 +209,23 @@ void dump_gpu(const trace::Source& source, const trace::Process& process, std::F
 
 }  // namespace
 
-trace::Anomalies write_dump(const trace::Source& source, std::FILE* file) {
+trace::Anomalies write_dump(const trace::Source& source, bool list_silent_threads,
+                            std::FILE* file) {
   trace::Scan scan{.order = trace::Order::forward};
   std::vector<BatchDump> dumps(scan.workers);
   scan.take = [&](unsigned worker, const trace::Batch& batch) { dumps[worker].format(batch); };
-  scan.commit = [&](unsigned worker, const trace::Batch&) {
+  std::vector<bool> has_lines(source.threads().size());
+  scan.commit = [&](unsigned worker, const trace::Batch& batch) {
+    if (!dumps[worker].lines().empty()) has_lines[batch.thread->index] = true;
+    for (const trace::AsyncRange& range : batch.async_ranges) has_lines[range.thread->index] = true;
     write_text(file, dumps[worker].lines());
   };
   trace::Anomalies anomalies = source.scan(scan);
 
+  for (const trace::Thread& thread : source.threads()) {
+    if (list_silent_threads && !thread.name.empty() && !has_lines[thread.index])
+      dump_silent_thread(thread, file);
+  }
   dump_object_names(source, file);
   if (source.has_gpu_records()) {
     for (const trace::Process& process : source.processes()) dump_gpu(source, process, file);

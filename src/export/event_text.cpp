@@ -42,12 +42,13 @@ std::string gpu_work_name(const trace::GpuWork& work) {
                                             "AtoD", "DtoA", "DtoD", "HtoH", "PtoP"};
   if (work.kind == trace::GpuKind::kernel) return std::string(work.name);
   if (work.kind == trace::GpuKind::memset) return "memset";
+  if (work.kind == trace::GpuKind::graph) return "CUDA graph";
   if (work.copy_kind == 0 || work.copy_kind > directions.size()) return "memcpy";
   return fmt::format("memcpy {}", directions[work.copy_kind - 1]);
 }
 
 trace::Object gpu_work_fields(const trace::GpuWork& work) {
-  static constexpr std::array kinds = {"kernel", "memcpy", "memset"};
+  static constexpr std::array kinds = {"kernel", "memcpy", "memset", "graph"};
   trace::Object fields = {{"kind", {kinds[static_cast<std::size_t>(work.kind)]}},
                           {"device", unsigned_value(work.device)},
                           {"context", unsigned_value(work.context)},
@@ -56,7 +57,7 @@ trace::Object gpu_work_fields(const trace::GpuWork& work) {
   if (work.kind == trace::GpuKind::kernel) {
     fields.push_back({"grid", dimensions_value(work.grid)});
     fields.push_back({"block", dimensions_value(work.block)});
-  } else {
+  } else if (work.kind != trace::GpuKind::graph) {
     fields.push_back({"bytes", unsigned_value(work.bytes)});
   }
   if (work.graph_node != 0) fields.push_back({"graph_node", unsigned_value(work.graph_node)});

@@ -50,7 +50,7 @@ class Packets {
   void describe_process(const Identity& identity, std::span<const std::string> command);
   void describe_thread(const Identity& identity);
   void describe_lane(Uuid lane, Uuid parent, std::string_view name);
-  void describe_series(Uuid track, Uuid parent, const Series& series);
+  void describe_series(Uuid uuid, Uuid parent, const Series& series);
 
   /// Forgets what was interned, and says which track `default_track` stands for.
   void start_sequence(Uuid track);

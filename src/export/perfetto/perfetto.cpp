@@ -4,7 +4,9 @@
 #include <vector>
 
 #include "export/perfetto/batch_encoder.hpp"
+#include "export/perfetto/gpu_encoder.hpp"
 #include "export/text.hpp"
+#include "export/timeline/gpu.hpp"
 
 namespace pushpop::exports {
 namespace perfetto {
@@ -100,7 +102,8 @@ void describe_tracks(const trace::Source& source, const Survey& survey,
 }  // namespace
 }  // namespace perfetto
 
-void write_perfetto(const trace::Source& source, const Survey& survey, std::FILE* file) {
+void write_perfetto(const trace::Source& source, const Survey& survey,
+                    const analysis::AttributionOptions& gpu, std::FILE* file) {
   Identities identities(source);
   perfetto::describe_tracks(source, survey, identities, file);
 
@@ -114,6 +117,10 @@ void write_perfetto(const trace::Source& source, const Survey& survey, std::FILE
   };
   source.scan(scan);
   joiner.finish();
+
+  perfetto::GpuEncoder gpu_encoder(survey.origin_ns(), identities, lanes, file);
+  draw_gpu(source, gpu, gpu_encoder);
+  gpu_encoder.flush();
 }
 
 }  // namespace pushpop::exports

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "export/event_text.hpp"
+#include "export/timeline/gpu_lanes.hpp"
 #include "trace/source.hpp"
 
 namespace pushpop::exports {
@@ -36,6 +37,12 @@ void event_arguments(const trace::Batch& batch, const trace::AsyncRange& range, 
   if (range.end_thread != nullptr) {
     take("end_tid", trace::Value{std::int64_t(range.end_thread->tid)});
   }
+}
+
+void event_arguments(const GpuSlice& slice, const auto& take) {
+  for (const trace::Field& field : slice.arguments) take(field.name, field.value);
+  if (slice.unfinished) take("unfinished", true);
+  if (slice.clipped) take("clipped", true);
 }
 
 }  // namespace pushpop::exports

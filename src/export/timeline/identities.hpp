@@ -32,6 +32,10 @@ class Identities {
 
   /// The first thread with this tid. One that never called NVTX is added, and `added` is then set.
   const Identity& of_tid(const trace::Process& process, std::int32_t tid, bool& added);
+  /// A made-up thread, for a format that has no other kind of track.
+  Identity invent_thread(const trace::Process& process, std::string title) {
+    return {of(process).pid, claim(0), std::move(title)};
+  }
 
  private:
   using RealId = std::pair<std::uint32_t, std::int32_t>;  ///< A process's index and a tid in it.

@@ -9,6 +9,9 @@
 
 namespace pushpop::exports {
 
+/// Perfetto drops slices from a depth of 255 on, and marks need a level too.
+inline constexpr std::size_t max_track_depth = 250;
+
 /// Sorts a batch's push/pop ranges into those that nest on their thread's track and those that need
 /// a lane of their own. Of two that cross, the later moves. That depends only on the ranges open at
 /// the time, so batches agree although each is walked alone.
@@ -44,9 +47,6 @@ class Nesting {
   }
 
  private:
-  /// Perfetto drops slices from a depth of 255 on, and marks need a level too.
-  static constexpr std::size_t max_track_depth = 250;
-
   enum class Place : std::uint8_t { track, lane, earlier_batch };
   struct Open {
     const trace::Range* range;

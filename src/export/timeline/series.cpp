@@ -29,8 +29,9 @@ void offer_payload(const SeriesKey& key, trace::Nanos time_ns, const trace::Valu
 
 Series describe_series(const SeriesKey& key) {
   if (key.counter != nullptr) {
-    return {key.process, analysis::qualified_name(key.counter->domain, key.counter->name),
-            key.counter->unit};
+    std::string title = analysis::qualified_name(key.counter->domain, key.counter->name);
+    if (!key.counter->scope.empty()) title += fmt::format(" [{}]", key.counter->scope);
+    return {key.process, title, key.counter->unit};
   }
   if (key.heap != nullptr) {
     const std::string name = key.heap->name.empty() ? "heap" : key.heap->name;
