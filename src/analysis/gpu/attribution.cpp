@@ -37,7 +37,7 @@ GpuTime Attribution::Cursor::time_of(const trace::AsyncRange& range) {
 }
 
 GpuTime Attribution::Cursor::measure(LaunchSpan span) {
-  if (span.first == last_span_.first && span.last == last_span_.last) return last_time_;
+  if (span == last_span_) return last_time_;
   if (span.first < claimed_.first || span.last > claimed_.last) {
     std::atomic<std::uint32_t>& until = lane_->claimed_until[span.first];
     std::uint32_t known = until.load(std::memory_order_relaxed);

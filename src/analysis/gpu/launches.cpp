@@ -30,15 +30,25 @@ std::size_t gallop(std::span<const Launch> launches, std::size_t hint, Predicate
 
 void collect_records(const trace::Source& source, const trace::Process& process,
                      const JoinOptions& options, ProcessWork& work) {
-  IdMap kernels, nodes;
+  IdMap nodes, name_addresses;
+  std::vector<std::uint32_t> kernel_by_address;
+  std::map<std::string_view, std::uint32_t> kernel_by_name;
+  const auto kernel_id = [&](std::string_view name) {
+    const std::uint32_t address = name_addresses.find_or_add(std::uintptr_t(name.data()));
+    if (address == kernel_by_address.size()) {
+      const auto [entry, is_new] = kernel_by_name.try_emplace(name, work.kernel_names.size());
+      if (is_new) work.kernel_names.push_back(name);
+      kernel_by_address.push_back(entry->second);
+    }
+    return kernel_by_address[address];
+  };
   source.scan_gpu(process, [&](const trace::GpuBatch& batch) {
     for (const trace::GpuWork& record : batch.work) {
       if (options.as_nsys && record.kind == trace::GpuKind::graph) continue;
       Operation operation{record.start_ns, std::max(record.start_ns, record.end_ns),
                           record.correlation};
       if (record.kind == trace::GpuKind::kernel) {
-        operation.kernel = kernels.find_or_add(std::uintptr_t(record.name.data()));
-        if (operation.kernel == work.kernel_names.size()) work.kernel_names.push_back(record.name);
+        operation.kernel = kernel_id(record.name);
       }
       if (record.graph_node != 0) operation.graph_node = nodes.find_or_add(record.graph_node);
       work.operations.push_back(operation);
@@ -81,7 +91,10 @@ void join_by_correlation(const JoinOptions& options, ProcessWork& work) {
       for (std::uint32_t index = heads[launch.correlation % buckets]; index != Operation::none;
            index = work.operations[index].next) {
         if (work.operations[index].correlation != launch.correlation) continue;
-        if (work.has_launch[index] && !options.as_nsys) break;
+        if (work.has_launch[index]) {
+          if (!options.as_nsys) break;
+          work.has_shared_ids = true;
+        }
         work.has_launch[index] = true;
         list.operations.push_back(index);
       }

@@ -37,6 +37,7 @@ struct LaunchSpan {
   std::size_t first = 0, last = 0;
 
   bool empty() const { return first >= last; }
+  bool operator==(const LaunchSpan&) const = default;
 };
 
 /// Launches in the order of their starts, so that a range's launches are neighbours.
@@ -79,8 +80,9 @@ struct JoinOptions {
 
 struct ProcessWork {
   std::vector<Operation> operations;
-  std::vector<bool> has_launch;                ///< By operation.
-  std::vector<std::string_view> kernel_names;  ///< Some may be equal.
+  std::vector<bool> has_launch;  ///< By operation.
+  bool has_shared_ids = false;   ///< Some operation has two launches.
+  std::vector<std::string_view> kernel_names;
   std::vector<std::uint64_t> graph_node_ids;
   std::vector<trace::GraphNode> graph_nodes;
   std::map<std::int32_t, LaunchList> lists;  ///< By tid.

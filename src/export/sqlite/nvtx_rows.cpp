@@ -55,7 +55,7 @@ const NvtxRows::LabelValues& NvtxRows::values_of(const trace::Batch& batch, std:
     auto& domains = domains_[process];
     auto found = domains.find(label.domain);
     if (found == domains.end()) {
-      found = domains.emplace(label.domain, domains.size() + 1).first;
+      found = domains.emplace(label.domain, ++last_domain_ids_[batch.thread->process->pid]).first;
       define(EventType::domain_created, label.domain, found->second, {});
     }
     domain = found->second;

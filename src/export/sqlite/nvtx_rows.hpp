@@ -38,6 +38,8 @@ class NvtxRows {
   Inserter definitions_, narrow_rows_, wide_rows_;
   std::map<std::uint32_t, std::map<std::string, std::int64_t, std::less<>>>
       domains_;  ///< By process.
+  /// By pid: nsys mixes up the domains of equal pids, even on different hosts.
+  std::map<std::int32_t, std::int64_t> last_domain_ids_;
   std::set<std::tuple<std::uint32_t, std::int64_t, std::uint32_t>> named_categories_;
   std::vector<LabelValues> labels_;
   std::deque<std::string> json_texts_;

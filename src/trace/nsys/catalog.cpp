@@ -48,6 +48,8 @@ Catalog::Catalog(const Database& database, const Selection& selection) {
   find_threads(database, selection);
   read_system_names(database);
   if (database.has_table("NVTX_EVENTS")) read_nvtx_names(database);
+  if (database.has_column("TARGET_INFO_NVTX_CUDA_DEVICE", "deviceId")) read_device_names(database);
+  if (database.has_table("PUSHPOP_PROCESSES")) read_process_details(database);
 }
 
 Thread* Catalog::find_thread(GlobalId id) const {
@@ -58,6 +60,17 @@ Thread* Catalog::find_thread(GlobalId id) const {
 Process* Catalog::find_process(GlobalId id) const {
   const auto found = process_by_id_.find(process_of(id));
   return found == process_by_id_.end() ? nullptr : found->second;
+}
+
+std::string_view Catalog::domain_name(GlobalId id, std::int64_t domain) const {
+  const auto found = domains_.find({process_of(id), domain});
+  return found == domains_.end() ? std::string_view() : found->second;
+}
+
+std::string_view Catalog::category_name(GlobalId id, std::int64_t domain,
+                                        std::uint32_t category) const {
+  const auto found = categories_.find({process_of(id), domain, category});
+  return found == categories_.end() ? std::string_view() : found->second;
 }
 
 void Catalog::find_threads(const Database& database, const Selection& selection) {
@@ -126,22 +139,50 @@ void Catalog::read_nvtx_names(const Database& database) {
   const auto optional = [&](const char* column) {
     return database.column_or_null("NVTX_EVENTS", column);
   };
-  Statement row(database,
-                fmt::format("SELECT eventType, globalTid, {}, {}, {}, {} FROM NVTX_EVENTS "
-                            "WHERE eventType IN ({}, {}, {}) ORDER BY start",
-                            optional("text"), optional("textId"), optional("domainId"),
-                            optional("category"), +category_name, +thread_name, +domain_created));
+  Statement row(
+      database,
+      fmt::format("SELECT eventType, globalTid, {}, {}, {}, {} FROM NVTX_EVENTS "
+                  "WHERE eventType IN ({}, {}, {}) ORDER BY start",
+                  optional("text"), optional("textId"), optional("domainId"), optional("category"),
+                  +EventType::category_name, +thread_name, +domain_created));
   while (row.next()) {
     const GlobalId id = row.integer(1);
     const std::string name =
         row.is_null(3) ? row.text(2) : std::string(strings.find(database, row.integer(3)));
     if (row.integer(0) == domain_created) {
-      domains[{process_of(id), row.integer(4)}] = name;
-    } else if (row.integer(0) == category_name) {
-      categories[{process_of(id), row.integer(4), row.integer(5)}] = name;
+      domains_[{process_of(id), row.integer(4)}] = name;
+    } else if (row.integer(0) == EventType::category_name) {
+      categories_[{process_of(id), row.integer(4), row.integer(5)}] = name;
     } else if (Thread* thread = find_thread(id)) {
       thread->name = name;
     }
+  }
+}
+
+void Catalog::read_device_names(const Database& database) {
+  for (Statement row(database,
+                     "SELECT hwId, vmId, deviceId, name FROM TARGET_INFO_NVTX_CUDA_DEVICE");
+       row.next();) {
+    for (const Process& process : processes) {
+      const GlobalId id = process_ids[process.index];
+      if (hardware_of(id) != row.integer(0) || vm_of(id) != row.integer(1)) continue;
+      object_names.push_back(
+          {&process, process.start_ns, "cuda_device", std::uint64_t(row.integer(2)), row.text(3)});
+    }
+  }
+}
+
+void Catalog::read_process_details(const Database& database) {
+  for (Statement row(database,
+                     "SELECT globalPid, host, rank, start, end, exited FROM PUSHPOP_PROCESSES");
+       row.next();) {
+    Process* const process = find_process(row.integer(0));
+    if (process == nullptr) continue;
+    process->host = row.text(1);
+    process->rank = row.optional_integer(2);
+    process->start_ns = std::min(process->start_ns, row.integer(3));
+    process->end_ns = std::max(process->end_ns, row.integer(4));
+    process->fate = row.integer(5) != 0 ? Fate::exited : Fate::vanished;
   }
 }
 

@@ -42,21 +42,26 @@ struct Catalog {
   /// Null if it is not selected.
   Thread* find_thread(GlobalId id) const;
   Process* find_process(GlobalId id) const;
+  /// In the process of `id`. Empty if it has none.
+  std::string_view domain_name(GlobalId id, std::int64_t domain) const;
+  std::string_view category_name(GlobalId id, std::int64_t domain, std::uint32_t category) const;
 
   Strings strings;
   std::deque<Process> processes;
   std::deque<Thread> threads;
   std::vector<GlobalId> process_ids;  ///< By Process::index.
   std::vector<ObjectName> object_names;
-  /// By process and domain id, and then by category.
-  std::map<std::tuple<GlobalId, std::int64_t>, std::string> domains;
-  std::map<std::tuple<GlobalId, std::int64_t, std::uint32_t>, std::string> categories;
 
  private:
   void find_threads(const Database& database, const Selection& selection);
   void read_system_names(const Database& database);
   void read_nvtx_names(const Database& database);
+  void read_device_names(const Database& database);
+  void read_process_details(const Database& database);
 
+  /// By process and domain id, and then by category.
+  std::map<std::tuple<GlobalId, std::int64_t>, std::string> domains_;
+  std::map<std::tuple<GlobalId, std::int64_t, std::uint32_t>, std::string> categories_;
   std::unordered_map<GlobalId, Thread*> thread_by_id_;
   std::unordered_map<GlobalId, Process*> process_by_id_;
 };

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "trace/nsys/graph_nodes.hpp"
+
 namespace pushpop::trace::nsys {
 namespace {
 
@@ -16,6 +18,7 @@ struct GpuReader {
   const Selection& selection;
   const std::function<void(const GpuBatch&)>& take;
   GpuBatch batch;
+  std::unordered_map<std::int64_t, std::string_view> strings;
 
   /// The process's rows: start, end and correlationId, then `columns`.
   Statement select(std::string_view table, std::string_view owner,
@@ -37,11 +40,29 @@ struct GpuReader {
     batch = {};
   }
 
+  /// Spares most rows the lock of the shared table.
+  std::string_view string(std::int64_t id) {
+    const auto [entry, is_new] = strings.try_emplace(id);
+    if (is_new) entry->second = catalog.strings.find(database, id);
+    return entry->second;
+  }
+
+  void read_stream_names() {
+    constexpr std::string_view table = "TARGET_INFO_NVTX_CUDA_STREAM";
+    if (!database.has_column(table, "streamId")) return;
+    Statement row(
+        database,
+        fmt::format(
+            "SELECT streamId, name FROM {} WHERE hwId = {} AND vmId = {} AND processId = {}", table,
+            hardware_of(process), vm_of(process), pid_of(process)));
+    while (row.next()) batch.stream_names.push_back({std::uint32_t(row.integer(0)), row.text(1)});
+  }
+
   void read_calls() {
     for (Statement row = select(call_table, "globalTid", {"nameId", "globalTid"}); row.next();) {
       batch.calls.push_back({.start_ns = row.integer(0),
                              .end_ns = row.integer(1),
-                             .name = catalog.strings.find(database, row.integer(3)),
+                             .name = string(row.integer(3)),
                              .tid = tid_of(row.integer(4)),
                              .correlation = std::uint32_t(row.integer(2))});
       if (batch.calls.size() == gpu_batch_size) flush();
@@ -56,20 +77,19 @@ struct GpuReader {
                             name, "gridX", "gridY", "gridZ", "blockX", "blockY", "blockZ"});
     const auto word = [&](int column) { return std::uint32_t(row.integer(column)); };
     while (row.next()) {
-      batch.work.push_back(
-          {.start_ns = row.integer(0),
-           .end_ns = row.integer(1),
-           .kind = table.kind,
-           .copy_kind = std::uint8_t(row.integer(8)),
-           .name = row.is_null(9) ? "" : catalog.strings.find(database, row.integer(9)),
-           .device = word(3),
-           .context = word(4),
-           .stream = word(5),
-           .correlation = word(2),
-           .graph_node = std::uint64_t(row.integer(6)),
-           .bytes = std::uint64_t(row.integer(7)),
-           .grid = {word(10), word(11), word(12)},
-           .block = {word(13), word(14), word(15)}});
+      batch.work.push_back({.start_ns = row.integer(0),
+                            .end_ns = row.integer(1),
+                            .kind = table.kind,
+                            .copy_kind = std::uint8_t(row.integer(8)),
+                            .name = row.is_null(9) ? "" : string(row.integer(9)),
+                            .device = word(3),
+                            .context = word(4),
+                            .stream = word(5),
+                            .correlation = word(2),
+                            .graph_node = std::uint64_t(row.integer(6)),
+                            .bytes = std::uint64_t(row.integer(7)),
+                            .grid = {word(10), word(11), word(12)},
+                            .block = {word(13), word(14), word(15)}});
       if (batch.work.size() == gpu_batch_size) flush();
     }
   }
@@ -94,6 +114,8 @@ void read_gpu_tables(const Database& database, const Catalog& catalog, const Pro
   for (const WorkTable& table : work_tables) {
     if (database.has_table(table.name)) reader.read_work(table);
   }
+  reader.read_stream_names();
+  reader.batch.graph_nodes = read_graph_nodes(database, catalog, reader.process, selection);
   reader.flush();
 }
 

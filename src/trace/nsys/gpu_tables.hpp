@@ -16,9 +16,11 @@ struct WorkTable {
 };
 
 inline constexpr std::string_view call_table = "CUPTI_ACTIVITY_KIND_RUNTIME";
-inline constexpr std::array work_tables{WorkTable{"CUPTI_ACTIVITY_KIND_KERNEL", GpuKind::kernel},
-                                        WorkTable{"CUPTI_ACTIVITY_KIND_MEMCPY", GpuKind::memcpy},
-                                        WorkTable{"CUPTI_ACTIVITY_KIND_MEMSET", GpuKind::memset}};
+inline constexpr std::array work_tables{
+    WorkTable{"CUPTI_ACTIVITY_KIND_KERNEL", GpuKind::kernel},
+    WorkTable{"CUPTI_ACTIVITY_KIND_MEMCPY", GpuKind::memcpy},
+    WorkTable{"CUPTI_ACTIVITY_KIND_MEMSET", GpuKind::memset},
+    WorkTable{"CUPTI_ACTIVITY_KIND_GRAPH_TRACE", GpuKind::graph}};
 
 bool has_gpu_tables(const Database& database);
 

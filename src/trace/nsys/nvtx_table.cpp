@@ -161,15 +161,10 @@ class ThreadRows {
     if (!is_utf8(label.name)) label.name = repaired_name_ = to_utf8(label.name);
 
     const std::int64_t domain = row.integer(domain_column);
-    if (const auto found = catalog_.domains.find({process_id_, domain});
-        found != catalog_.domains.end()) {
-      label.domain = found->second;
-    }
+    label.domain = catalog_.domain_name(process_id_, domain);
     label.category = row.integer(category_column);
-    if (const auto found = catalog_.categories.find({process_id_, domain, label.category});
-        label.category != 0 && found != catalog_.categories.end()) {
-      label.category_name = found->second;
-    }
+    if (label.category != 0)
+      label.category_name = catalog_.category_name(process_id_, domain, label.category);
     label.color = row.optional_integer(color_column);
     return label;
   }

@@ -1,0 +1,1 @@
+pushpop_program(random_ranges random_ranges.cpp)
