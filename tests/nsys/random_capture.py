@@ -29,13 +29,13 @@ class Launch:
 
 
 class RandomCapture:
-    def __init__(self, path, seed, steps=250, start_end=True):
+    def __init__(self, path, seed, steps=250, start_end=True, pids=(7, 8), tids=(7, 20)):
         self.random = random.Random(seed)
         self.ranges, self.launches, self.orphans = [], [], []
         self.export = Export(path)
-        for self.export.pid in (7, 8):
+        for self.export.pid in pids:
             self.streams = [0, 0, 0]
-            for self.export.tid in (7, 20):
+            for self.export.tid in tids:
                 self.add_thread(steps, start_end)
             self.orphans.append((self.export.pid, 5, 5 + seed % 7, "orphan"))
             self.export.kernel(10**9, *self.orphans[-1][1:])
@@ -53,14 +53,13 @@ class RandomCapture:
             return self.ranges[-1]
 
         first = len(self.ranges)
-        stacks[""].append(opened("", "PushPop"))
         for _ in range(steps):
             now += rng.randint(1, 5000)
             domain = rng.choice(["", "", "", "io"])
             action = rng.random()
             if action < 0.28:
                 stacks[domain].append(opened(domain, "PushPop"))
-            elif action < 0.62 and len(stacks[domain]) > (steps > 1000 and not domain):
+            elif action < 0.62 and stacks[domain]:
                 stacks[domain].pop().end = now
             elif 0.62 <= action < 0.66 and start_end:
                 started.append(opened(domain, "StartEnd"))

@@ -30,7 +30,7 @@ class NvtxRows {
     SqlValue end, end_thread, range_id;
   };
 
-  const LabelValues& values_of(const trace::Batch& batch, std::uint32_t label,
+  const LabelValues& values_of(const trace::Batch& batch, std::uint32_t index,
                                trace::Nanos time_ns);
   void add_event(Inserter& rows, const trace::Batch& batch, const Event& event);
 

@@ -14,7 +14,7 @@ namespace pushpop::trace::nsys {
 namespace {
 
 std::string shell_word(const std::filesystem::path& path) {
-  const std::string text = path.string();
+  std::string text = path.string();
   const auto is_plain = [](unsigned char c) { return std::isalnum(c) || std::strchr("/._-", c); };
   if (std::all_of(text.begin(), text.end(), is_plain)) return text;
   std::string word = "'";
