@@ -1,0 +1,72 @@
+// A recording is a directory. Each process image writes three files that share a stem:
+//
+//   HOST-PID-ID.events  finished blocks of events       block.hpp, records.hpp
+//   HOST-PID-ID.defs    what the blocks refer to        entries.hpp
+//   HOST-PID-ID.live    unfinished blocks and ranges    live.hpp
+//
+// and the pushpop command adds what it saw from outside:
+//
+//   HOST-PID-ID.launch  when the job began and ended    entries.hpp
+//   BOOT.switches       `pushpop start` and `stop`      entries.hpp
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "format/bytes.hpp"
+
+namespace pushpop::format {
+
+inline constexpr std::array<char, 8> file_magic{'p', 'u', 's', 'h', 'p', 'o', 'p', '\n'};
+inline constexpr std::uint32_t version = 1;
+
+enum class FileKind : std::uint32_t { events = 1, definitions, live, launch, switches };
+
+constexpr std::string_view ending(FileKind kind) {
+  constexpr std::array<std::string_view, 5> endings{".events", ".defs", ".live", ".launch",
+                                                    ".switches"};
+  return endings[static_cast<std::size_t>(kind) - 1];
+}
+
+/// The live file has this ending until all three files are ready.
+inline constexpr std::string_view starting_ending = ".starting";
+/// It gets this one instead if they could not be written.
+inline constexpr std::string_view failed_ending = ".failed";
+
+/// One moment on three clocks.
+struct Anchor {
+  std::uint64_t ticks;
+  std::int64_t monotonic_ns;
+  std::int64_t wall_ns;
+};
+
+/// Tells one process from every other, over pid reuse, containers, reboots and hosts.
+struct ProcessKey {
+  std::uint64_t boot;           ///< The checksum of the kernel's boot id.
+  std::uint64_t pid_namespace;  ///< Its inode number.
+  std::uint64_t birth;          ///< The start time in /proc/PID/stat. An exec keeps it.
+  std::int64_t pid;
+
+  bool operator==(const ProcessKey&) const = default;
+};
+
+/// Starts every file. A process's three headers differ only in `kind`, so any one is enough.
+struct FileHeader {
+  std::array<char, 8> magic = file_magic;
+  std::uint32_t version = format::version;
+  FileKind kind{};
+  std::uint64_t id = 0;  ///< Random. Seeds the checksums of the process's blocks.
+  ProcessKey key{};
+  Anchor start{};
+  Anchor calibration{};         ///< A little later, which gives the clock's rate.
+  std::uint64_t ring_size = 0;  ///< Bytes after which the events file wraps; 0 if it never does.
+  std::int32_t rank = -1;
+  std::uint32_t page_size = 0;  ///< Where the live file's first region starts.
+  std::array<char, 72> host{};
+  std::array<char, 56> reserved{};
+  std::uint64_t checksum = 0;
+};
+static_assert(sizeof(FileHeader) == 256);
+
+}  // namespace pushpop::format

@@ -1,0 +1,109 @@
+// Where NVTX clients enter: the table of core handlers.
+#include <pushpop/inject.hpp>
+#include <type_traits>
+
+#include "recorder/fast_path.hpp"
+#include "recorder/names.hpp"
+#include "recorder/push_pop.hpp"
+#include "recorder/start_end.hpp"
+#include "recorder/thread_life.hpp"
+
+namespace pushpop::recorder {
+namespace {
+
+using Attributes = const nvtxEventAttributes_t*;
+using Narrow = const char*;
+using Wide = const wchar_t*;
+
+template <typename Message>
+[[gnu::noinline]] int push_slowly(nvtxDomainHandle_t domain, Message message) {
+  const Call call;
+  return call ? push(*call, read_event(*call, domain, message)) : depth_error;
+}
+
+[[gnu::noinline]] int pop_slowly(nvtxDomainHandle_t domain) {
+  const Call call;
+  return call ? pop(*call, read_domain(*call, domain)) : depth_error;
+}
+
+template <typename Message>
+[[gnu::always_inline]] inline int on_push(nvtxDomainHandle_t domain, Message message) {
+  const int depth = push_fast(domain, message);
+  return depth != not_fast ? depth : push_slowly(domain, message);
+}
+
+[[gnu::always_inline]] inline int on_pop(nvtxDomainHandle_t domain) {
+  const int depth = pop_fast(domain);
+  return depth != not_fast ? depth : pop_slowly(domain);
+}
+
+template <typename Message>
+void on_mark(nvtxDomainHandle_t domain, Message message) {
+  if (const Call call; call) mark(*call, read_event(*call, domain, message));
+}
+
+template <typename Message>
+nvtxRangeId_t on_start(nvtxDomainHandle_t domain, Message message) {
+  const Call call;
+  return call ? start_range(*call, read_event(*call, domain, message)) : inject::untracked_range_id;
+}
+
+void on_end(nvtxRangeId_t id) {
+  if (const Call call; call) end_range(*call, id);
+}
+
+template <auto Handler, typename... Arguments>
+auto in_default_domain(Arguments... arguments) {
+  return Handler(nullptr, arguments...);
+}
+
+using inject::on;
+
+constexpr auto core_handlers = inject::table(
+    on<NVTX_CBID_CORE_MarkEx>(in_default_domain<on_mark<Attributes>, Attributes>),
+    on<NVTX_CBID_CORE_MarkA>(in_default_domain<on_mark<Narrow>, Narrow>),
+    on<NVTX_CBID_CORE_MarkW>(in_default_domain<on_mark<Wide>, Wide>),
+    on<NVTX_CBID_CORE_RangeStartEx>(in_default_domain<on_start<Attributes>, Attributes>),
+    on<NVTX_CBID_CORE_RangeStartA>(in_default_domain<on_start<Narrow>, Narrow>),
+    on<NVTX_CBID_CORE_RangeStartW>(in_default_domain<on_start<Wide>, Wide>),
+    on<NVTX_CBID_CORE_RangeEnd>(on_end), on<NVTX_CBID_CORE_RangePushEx>([](Attributes attributes) {
+      return on_push(nullptr, attributes);
+    }),
+    on<NVTX_CBID_CORE_RangePushA>([](Narrow text) { return on_push(nullptr, text); }),
+    on<NVTX_CBID_CORE_RangePushW>(in_default_domain<push_slowly<Wide>, Wide>),
+    on<NVTX_CBID_CORE_RangePop>([] { return on_pop(nullptr); }),
+    on<NVTX_CBID_CORE_NameCategoryA>(
+        in_default_domain<on_name_category<char>, std::uint32_t, Narrow>),
+    on<NVTX_CBID_CORE_NameCategoryW>(
+        in_default_domain<on_name_category<wchar_t>, std::uint32_t, Wide>),
+    on<NVTX_CBID_CORE_NameOsThreadA>(on_name_os_thread<char>),
+    on<NVTX_CBID_CORE_NameOsThreadW>(on_name_os_thread<wchar_t>),
+
+    on<NVTX_CBID_CORE2_DomainMarkEx>(on_mark<Attributes>),
+    on<NVTX_CBID_CORE2_DomainRangeStartEx>(on_start<Attributes>),
+    // The range keeps the domain of its start.
+    on<NVTX_CBID_CORE2_DomainRangeEnd>([](nvtxDomainHandle_t, nvtxRangeId_t id) { on_end(id); }),
+    on<NVTX_CBID_CORE2_DomainRangePushEx>(on_push<Attributes>),
+    on<NVTX_CBID_CORE2_DomainRangePop>(on_pop),
+    on<NVTX_CBID_CORE2_DomainResourceCreate>(on_resource_create),
+    on<NVTX_CBID_CORE2_DomainResourceDestroy>([](nvtxResourceHandle_t) {}),
+    on<NVTX_CBID_CORE2_DomainNameCategoryA>(on_name_category<char>),
+    on<NVTX_CBID_CORE2_DomainNameCategoryW>(on_name_category<wchar_t>),
+    on<NVTX_CBID_CORE2_DomainRegisterStringA>(on_register_string<char>),
+    on<NVTX_CBID_CORE2_DomainRegisterStringW>(on_register_string<wchar_t>),
+    on<NVTX_CBID_CORE2_DomainCreateA>(on_domain_create<char>),
+    on<NVTX_CBID_CORE2_DomainCreateW>(on_domain_create<wchar_t>),
+    // Another part of the program may have created the same domain, so nothing is freed.
+    on<NVTX_CBID_CORE2_DomainDestroy>([](nvtxDomainHandle_t) {}),
+    on<NVTX_CBID_CORE2_Initialize>([](const void*) {}));
+
+bool attach(const inject::Client& client) {
+  if (!is_loaded()) return false;
+  { const Lock starts_the_process; }
+  return static_cast<bool>(inject::install(client, core_handlers));
+}
+
+}  // namespace
+}  // namespace pushpop::recorder
+
+PUSHPOP_INJECT(pushpop::recorder::attach);

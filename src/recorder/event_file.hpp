@@ -1,0 +1,32 @@
+// Appending finished blocks to the events file, which may be a ring or have a size limit.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "format/block.hpp"
+#include "recorder/lock.hpp"
+
+namespace pushpop::recorder {
+
+/// What --ring leaves for the events file, or 0.
+std::uint64_t ring_capacity();
+
+/// The size that a busy thread's block grows to.
+std::size_t busy_block_size();
+
+void start_event_file(const Lock&);
+
+/// Whether --max-size has been reached. No block is appended after that.
+bool is_past_limit(const Lock&);
+
+/// Fills in the size and the checksums. Best done before taking the Lock.
+void seal_block(format::BlockHeader& header, std::string_view body);
+
+/// Appends a sealed block. If it returns false, the user has been told and the block is lost.
+bool append_block(const Lock&, const format::BlockHeader& header, std::string_view body);
+
+/// Counts the events of a block that append_block() refused.
+void count_lost_events(const Lock&, std::uint64_t count);
+
+}  // namespace pushpop::recorder

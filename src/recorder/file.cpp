@@ -1,0 +1,127 @@
+// These are raw system calls: libc's are cancellation points, and I/O profilers interpose them.
+#include "recorder/file.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+namespace pushpop::recorder {
+namespace {
+
+// The top of the kernel's smallest descriptor table: growing one stalls for milliseconds.
+constexpr int unlikely_descriptor = 63;
+
+struct stat standard_error;
+
+/// A write that fails with EFBIG or EPIPE also raises a signal, which must not reach the program.
+int swallow_signal_of(int error) {
+  if (error == EFBIG || error == EPIPE) {
+    sigset_t raised;
+    sigemptyset(&raised);
+    sigaddset(&raised, error == EFBIG ? SIGXFSZ : SIGPIPE);
+    const timespec at_once{};
+    syscall(SYS_rt_sigtimedwait, &raised, nullptr, &at_once, _NSIG / 8);
+  }
+  return error;
+}
+
+}  // namespace
+
+void make_directories(const Lock& /*lock*/, std::string_view path) {
+  static Path prefix;
+  prefix = {};
+  for (const char& byte : path) {
+    if (byte == '/') mkdir(prefix.c_str(), 0700);
+    prefix << std::string_view(&byte, 1);
+  }
+  mkdir(prefix.c_str(), 0700);
+}
+
+OpenFile::OpenFile(const Lock& /*lock*/, File& file, Mode mode) {
+  const int flags = (mode == foreign ? O_RDONLY : O_RDWR) | (mode == create ? O_CREAT | O_EXCL : 0);
+  descriptor_ = static_cast<int>(syscall(SYS_openat, AT_FDCWD, file.path.c_str(),
+                                         flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600));
+  if (descriptor_ < 0) {
+    error_ = errno;
+    return;
+  }
+  // Give the lowest number back at once: another thread may count on getting it, or may close it.
+  const long moved = syscall(SYS_fcntl, descriptor_, F_DUPFD_CLOEXEC, unlikely_descriptor);
+  if (moved >= 0) {
+    syscall(SYS_close, descriptor_);
+    descriptor_ = static_cast<int>(moved);
+  }
+  struct stat status {};
+  if (fstat(descriptor_, &status) != 0) {
+    error_ = errno;
+  } else if (mode != reopen) {
+    file.device = status.st_dev;
+    file.inode = status.st_ino;
+  } else if (status.st_dev != file.device || status.st_ino != file.inode) {
+    error_ = ESTALE;
+  }
+  size_ = status.st_size;
+}
+
+OpenFile::~OpenFile() {
+  if (descriptor_ >= 0) syscall(SYS_close, descriptor_);
+}
+
+int OpenFile::write(std::uint64_t offset, std::string_view head, std::string_view tail) const {
+  if (error_ != 0) return error_;
+  while (!head.empty() || !tail.empty()) {
+    const std::array<iovec, 2> parts{{{const_cast<char*>(head.data()), head.size()},
+                                      {const_cast<char*>(tail.data()), tail.size()}}};
+    const long written = syscall(SYS_pwritev, descriptor_, parts.data(), 2L, offset, 0L);
+    if (written <= 0) return written == 0 ? ENOSPC : swallow_signal_of(errno);
+    const std::size_t of_head = std::min<std::size_t>(written, head.size());
+    head.remove_prefix(of_head);
+    tail.remove_prefix(written - of_head);
+    offset += written;
+  }
+  return 0;
+}
+
+int OpenFile::read(std::uint64_t offset, void* bytes, std::size_t size) const {
+  if (error_ != 0) return error_;
+  const long got = syscall(SYS_pread64, descriptor_, bytes, size, offset);
+  if (got < 0) return errno;
+  return static_cast<std::size_t>(got) == size ? 0 : ENODATA;
+}
+
+int OpenFile::map_zeroed(std::uint64_t offset, std::size_t size, void*& memory) const {
+  static std::array<char, 256 << 10> zeros;
+  for (std::size_t done = 0; done < size; done += zeros.size()) {
+    const int error = write(offset + done, {zeros.data(), std::min(zeros.size(), size - done)});
+    if (error != 0) return error;
+  }
+  void* const mapped = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_,
+                            static_cast<off_t>(offset));
+  if (mapped == MAP_FAILED) return errno;
+  memory = mapped;
+  return 0;
+}
+
+int OpenFile::truncate(std::uint64_t size) const {
+  if (error_ != 0) return error_;
+  return syscall(SYS_ftruncate, descriptor_, size) == 0 ? 0 : swallow_signal_of(errno);
+}
+
+void remember_standard_error(const Lock& /*lock*/) { fstat(STDERR_FILENO, &standard_error); }
+
+void write_standard_error(const Lock& /*lock*/, std::string_view text) {
+  struct stat now {};
+  if (fstat(STDERR_FILENO, &now) == 0 && now.st_dev == standard_error.st_dev &&
+      now.st_ino == standard_error.st_ino &&
+      syscall(SYS_write, STDERR_FILENO, text.data(), text.size()) < 0) {
+    swallow_signal_of(errno);
+  }
+}
+
+}  // namespace pushpop::recorder

@@ -1,0 +1,62 @@
+// Writing files without the program noticing. Functions return 0 or an errno value.
+#pragma once
+
+#include <sys/types.h>
+
+#include <climits>
+#include <cstdint>
+#include <string_view>
+
+#include "recorder/lock.hpp"
+#include "settings/host.hpp"
+
+namespace pushpop::recorder {
+
+using Path = settings::FixedText<PATH_MAX>;
+
+/// A file is known by name and inode, and no descriptor is kept: the program may close or reuse
+/// any.
+struct File {
+  Path path;
+  dev_t device;
+  ino_t inode;
+};
+
+/// Creates the directory and its parents, for this user only.
+void make_directories(const Lock&, std::string_view path);
+
+/// A descriptor for as long as one operation takes.
+class OpenFile {
+ public:
+  enum Mode : std::uint8_t {
+    create,   ///< Fails if the name is taken.
+    reopen,   ///< Fails if the name no longer leads to the file that was created.
+    foreign,  ///< Reads a file that the pushpop command wrote.
+  };
+
+  OpenFile(const Lock&, File& file, Mode mode);
+  ~OpenFile();
+  OpenFile(const OpenFile&) = delete;
+  OpenFile& operator=(const OpenFile&) = delete;
+
+  /// If opening failed, every other function returns this too.
+  int error() const { return error_; }
+  std::uint64_t size_when_opened() const { return size_; }
+
+  int write(std::uint64_t offset, std::string_view head, std::string_view tail = {}) const;
+  int read(std::uint64_t offset, void* bytes, std::size_t size) const;
+  /// Writes zeros first: a store to a hole would be a SIGBUS on a full disk.
+  int map_zeroed(std::uint64_t offset, std::size_t size, void*& memory) const;
+  int truncate(std::uint64_t size) const;
+
+ private:
+  int descriptor_ = -1;
+  int error_ = 0;
+  std::uint64_t size_ = 0;
+};
+
+/// Notes which file standard error is, so that nothing is ever written to one that replaces it.
+void remember_standard_error(const Lock&);
+void write_standard_error(const Lock&, std::string_view text);
+
+}  // namespace pushpop::recorder

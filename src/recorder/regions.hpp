@@ -1,0 +1,31 @@
+// Space in the live file.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "format/live.hpp"
+#include "recorder/lock.hpp"
+
+namespace pushpop::recorder {
+
+struct Region {
+  void* memory = nullptr;  ///< Null if there is no memory at all.
+  std::size_t size = 0;
+  bool in_file = false;  ///< If not, it is private memory, which a kill would take with it.
+};
+
+/// `size` is a power of two, and is raised to a page.
+Region add_region(const Lock&, format::RegionKind kind, std::size_t size, std::uint32_t cell_size);
+
+/// A slot with no owner, used again if there is one of that size.
+Region acquire_slot(const Lock&, std::size_t size);
+void release_slot(const Lock&, const Region& slot);
+
+/// Cuts the live file down to its header if no region is in use.
+void trim_live_file(const Lock&);
+
+/// In a forked child: the regions are the parent's.
+void forget_regions(const Lock&);
+
+}  // namespace pushpop::recorder

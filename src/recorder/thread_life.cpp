@@ -1,0 +1,162 @@
+#include "recorder/thread_life.hpp"
+
+#include <pthread.h>
+#include <sys/syscall.h>
+
+#include <cerrno>
+#include <climits>
+#include <utility>
+
+#include "recorder/block_writer.hpp"
+#include "recorder/process.hpp"
+#include "recorder/snapshot.hpp"
+#include "recorder/thread_names.hpp"
+
+namespace pushpop::recorder {
+namespace {
+
+constexpr int max_nested_handlers = 64;
+
+bool loaded;
+pthread_key_t exit_key;
+Thread* first_thread;
+std::uint32_t last_stream;
+
+Thread* map_thread() {
+  char* const memory = static_cast<char*>(map_memory(page_size() + sizeof(Thread)));
+  if (memory == nullptr) return nullptr;
+  wipe_on_fork(memory);
+  auto* const thread = reinterpret_cast<Thread*>(memory + page_size());
+  thread->top = thread->frames.data();
+  thread->top->state = UINT32_MAX;
+  thread->labels.start();
+  return thread;
+}
+
+/// Starts a stream in this process. In a forked child the thread keeps its depths and nothing else.
+void start_stream(const Lock& lock, Thread& thread) {
+  drop_open_frames(thread);
+  for (const Frame& frame : thread.open_frames()) {
+    if ((frame.state & Frame::captures) != 0) resume_capture(lock);
+  }
+  thread.labels.forget();
+  thread.region = {};
+  thread.slot = nullptr;
+  thread.cursor = thread.capacity = thread.sequence = 0;
+  thread.last_block = thread.due_ticks = thread.nvtx_name_hash = 0;
+  thread.announced = thread.recording = thread.eventful = false;
+  thread.kernel_name = {};
+
+  thread.gate = &process.live->gate;
+  thread.window = {no_gate, TimerPhase::before};
+  thread.recording_gate = thread.paused_gate = no_gate;
+  thread.generation = process.generation;
+  thread.stream = ++last_stream;
+  thread.tid = static_cast<std::int32_t>(syscall(SYS_gettid));
+  thread.pthread = pthread_self();
+  thread.birth_ticks = thread.last_ticks = read_ticks();
+
+  thread.previous = nullptr;
+  thread.next = first_thread;
+  if (first_thread != nullptr) first_thread->previous = &thread;
+  first_thread = &thread;
+  thread.mode() = Mode::idle;
+}
+
+void end_stream(const Lock& lock, Thread& thread) {
+  if (thread.generation == process.generation) {
+    check_kernel_name(lock, thread);
+    if (!finish_block(lock, thread, format::block_flags::thread_exit)) abandon_block(lock, thread);
+    (thread.previous != nullptr ? thread.previous->next : first_thread) = thread.next;
+    if (thread.next != nullptr) thread.next->previous = thread.previous;
+  }
+  munmap(reinterpret_cast<char*>(&thread) - page_size(), page_size() + sizeof(Thread));
+}
+
+void on_thread_exit(void* /*thread*/) {
+  // Other destructors may still close ranges, so wait for a late round.
+  if (++this_thread->exit_rounds < PTHREAD_DESTRUCTOR_ITERATIONS - 1) {
+    pthread_setspecific(exit_key, this_thread);
+    return;
+  }
+  if (!process_started()) return;
+  if (this_thread->mode() == Mode::idle) {
+    const Call catch_up_with_the_window;
+  }
+  const Lock lock;
+  for (Thread* thread = std::exchange(this_thread, nullptr); thread != nullptr;) {
+    end_stream(lock, *std::exchange(thread, thread->nested));
+  }
+}
+
+void on_fork_in_child() {
+  if (!forget_parent()) return;
+  for (Thread* thread = this_thread; thread != nullptr; thread = thread->nested) {
+    thread->mode() = Mode::unknown;
+  }
+}
+
+[[gnu::constructor]] void on_load() {
+  const int saved_errno = errno;
+  loaded = prepare_lock() && pthread_key_create(&exit_key, on_thread_exit) == 0 &&
+           pthread_atfork(nullptr, nullptr, on_fork_in_child) == 0;
+  errno = saved_errno;
+}
+
+/// Nothing depends on this: it only puts the last blocks under checksums, and notes the time.
+[[gnu::destructor]] void on_process_exit() {
+  // A child of vfork shares its parent's memory.
+  if (!loaded || !process_started() || process.header.key.pid != getpid()) return;
+  const Lock lock;
+  flush_definitions(lock);
+  const std::uint64_t ticks = read_ticks();
+  for (Thread* thread = first_thread; thread != nullptr; thread = thread->next) {
+    check_kernel_name(lock, *thread);
+    const bool is_done =
+        thread == this_thread && thread->mode() == Mode::idle && thread->open_frames().empty();
+    if (!is_done || !finish_block(lock, *thread, format::block_flags::process_exit)) {
+      copy_block_at_exit(lock, *thread, ticks);
+    }
+  }
+  process.state.exit_ticks = read_ticks();
+  publish_state(lock);
+  add_anchor(lock);
+  trim_live_file(lock);
+}
+
+}  // namespace
+
+bool is_loaded() { return loaded; }
+
+void forget_threads(const Lock& /*lock*/) {
+  first_thread = nullptr;
+  last_stream = 0;
+}
+
+Thread* find_thread() {
+  Thread* interrupted = nullptr;
+  Thread** place = &this_thread;
+  int nesting = 0;
+  for (; *place != nullptr && (*place)->mode() == Mode::busy; ++nesting) {
+    interrupted = *place;
+    place = &interrupted->nested;
+  }
+  if (*place != nullptr && (*place)->mode() == Mode::idle) return *place;
+  {
+    const Lock lock;
+    if (*place == nullptr && nesting <= max_nested_handlers) *place = map_thread();
+    if (*place == nullptr) {
+      tally(format::Tally::out_of_memory);
+      return nullptr;
+    }
+    (*place)->interrupted = interrupted;
+    // A signal handler may have got here first.
+    if ((*place)->mode() == Mode::unknown) start_stream(lock, **place);
+  }
+  const int saved_errno = errno;
+  pthread_setspecific(exit_key, this_thread);  // May allocate, so not under the Lock.
+  errno = saved_errno;
+  return *place;
+}
+
+}  // namespace pushpop::recorder

@@ -1,0 +1,14 @@
+// The beginnings and ends of threads and of the process: first calls, forks and exits.
+#pragma once
+
+#include "recorder/lock.hpp"
+
+namespace pushpop::recorder {
+
+/// False if the library could not set itself up as it loaded.
+bool is_loaded();
+
+/// In a forked child: the other threads are gone.
+void forget_threads(const Lock&);
+
+}  // namespace pushpop::recorder

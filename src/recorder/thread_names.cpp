@@ -1,0 +1,83 @@
+#include "recorder/thread_names.hpp"
+
+#include <sys/auxv.h>
+#include <sys/prctl.h>
+
+#include <cstring>
+
+#include "settings/host.hpp"
+
+namespace pushpop::recorder {
+namespace {
+
+using format::NameSource;
+using format::ThreadKey;
+using KernelName = decltype(Thread::kernel_name);
+
+void note_thread(const Lock& lock, Thread& thread, NameSource source, std::string_view name) {
+  const format::ThreadEntry entry{read_ticks(), thread.stream, thread.tid, ThreadKey::stream,
+                                  source};
+  add_note(lock, format::EntryKind::thread, format::bytes_of(entry), name);
+  thread.announced = true;
+}
+
+/// The kernel names every thread after the executable, until somebody gives it a real name.
+KernelName without_default(const KernelName& name) {
+  const char* const path = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+  if (path == nullptr) return name;
+  const char* const slash = std::strrchr(path, '/');
+  const bool is_default =
+      std::strncmp(name.data(), slash != nullptr ? slash + 1 : path, name.size() - 1) == 0;
+  return is_default ? KernelName{} : name;
+}
+
+KernelName own_kernel_name() {
+  KernelName name{};
+  prctl(PR_GET_NAME, name.data());
+  return without_default(name);
+}
+
+KernelName kernel_name_of(std::int32_t tid) {
+  settings::FixedText<48> path;
+  KernelName name{};
+  const std::string_view line =
+      settings::read_start((path << "/proc/self/task/" << tid << "/comm").c_str(), name);
+  if (!line.empty()) name[line.size() - 1] = '\0';
+  return without_default(name);
+}
+
+}  // namespace
+
+void name_thread(Thread& caller, ThreadKey key, std::uint64_t value, std::string_view name) {
+  // Kokkos passes the low half of a pthread_t for a tid.
+  const bool is_caller = key == ThreadKey::pthread
+                             ? value == caller.pthread
+                             : value == static_cast<std::uint32_t>(caller.tid) ||
+                                   value == static_cast<std::uint32_t>(caller.pthread);
+  if (!is_caller) {
+    const format::ThreadEntry entry{read_ticks(), value, 0, key, NameSource::nvtx};
+    add_note(Lock(), format::EntryKind::thread, format::bytes_of(entry), name);
+  } else if (const std::uint64_t hash = format::checksum(name); hash != caller.nvtx_name_hash) {
+    // Pools name their thread again for every task.
+    caller.nvtx_name_hash = hash;
+    note_thread(Lock(), caller, NameSource::nvtx, name);
+  }
+}
+
+void check_kernel_name(const Lock& lock, Thread& thread) {
+  const KernelName name = &thread == this_thread ? own_kernel_name() : kernel_name_of(thread.tid);
+  if (name[0] == '\0' || name == thread.kernel_name) return;
+  thread.kernel_name = name;
+  note_thread(lock, thread, NameSource::kernel, name.data());
+}
+
+void check_own_kernel_name(Thread& thread) {
+  const KernelName name = own_kernel_name();
+  if (name[0] != '\0' && name != thread.kernel_name) check_kernel_name(Lock(), thread);
+}
+
+void announce_thread(Thread& thread) {
+  if (!thread.announced) note_thread(Lock(), thread, NameSource::none, {});
+}
+
+}  // namespace pushpop::recorder
