@@ -1,5 +1,6 @@
 #include "export/sqlite/gpu_rows.hpp"
 
+#include <set>
 #include <unordered_map>
 
 #include "export/sqlite/tables.hpp"
@@ -49,7 +50,8 @@ class GpuRows {
         graphs_(database, tables::graphs, work_columns(""), "graphId, graphExecId", "0, 0"),
         nodes_(database, tables::graph_nodes,
                "globalPid, graphNodeId, originalGraphNodeId, level, instance, domain, text"),
-        devices_(database, tables::device_names, "name, hwId, vmId, deviceId"),
+        devices_(database, tables::devices, "id, cuDevice", "vmId, name", "1, 'GPU'"),
+        device_names_(database, tables::device_names, "name, hwId, vmId, deviceId"),
         streams_(database, tables::stream_names,
                  "name, hwId, vmId, processId, deviceId, contextId, streamId") {}
 
@@ -74,8 +76,8 @@ class GpuRows {
 
   void add_device_name(const trace::ObjectName& device) {
     const GlobalId id = ids_.of(*device.process);
-    devices_.add_now({std::string_view(device.name), trace::nsys::hardware_of(id),
-                      trace::nsys::vm_of(id), device.handle});
+    device_names_.add_now({std::string_view(device.name), trace::nsys::hardware_of(id),
+                           trace::nsys::vm_of(id), device.handle});
   }
 
  private:
@@ -98,6 +100,7 @@ class GpuRows {
 
   void add(GlobalId process, const trace::GpuWork& work) {
     stream_places_[work.stream] = {work.device, work.context};
+    if (known_devices_.insert(work.device).second) devices_.add_now({work.device, work.device});
     const auto add_to = [&](Inserter& rows, auto... more) {
       rows.add({work.start_ns, work.end_ns, work.device, work.context, work.stream,
                 work.correlation, process, null_if_zero(work.graph_node), more...});
@@ -133,7 +136,8 @@ class GpuRows {
   }
 
   Identifiers& ids_;
-  Inserter calls_, kernels_, copies_, memsets_, graphs_, nodes_, devices_, streams_;
+  Inserter calls_, kernels_, copies_, memsets_, graphs_, nodes_, devices_, device_names_, streams_;
+  std::set<std::uint32_t> known_devices_;
   std::unordered_map<const char*, NameIds> names_;
   std::map<std::uint32_t, std::pair<std::uint32_t, std::uint32_t>> stream_places_;
 };

@@ -75,6 +75,10 @@ inline constexpr TableDefinition graphs{
     "correlationId INTEGER, globalPid INTEGER, graphId INTEGER NOT NULL, "
     "graphExecId INTEGER NOT NULL"};
 
+/// Only those of nsys's columns that its reports join with.
+inline constexpr TableDefinition devices{
+    "TARGET_INFO_GPU", "vmId INTEGER NOT NULL, id INTEGER NOT NULL, name TEXT, cuDevice INTEGER"};
+
 inline constexpr TableDefinition device_names{
     "TARGET_INFO_NVTX_CUDA_DEVICE",
     "name TEXT NOT NULL, hwId INTEGER NOT NULL, vmId INTEGER NOT NULL, deviceId INTEGER NOT NULL"};

@@ -10,6 +10,8 @@ namespace pushpop::trace::nsys {
 namespace {
 
 constexpr std::size_t gpu_batch_size = 16384;
+/// For a call that has none. Work that has none gets 0, so that the two do not match.
+constexpr std::int64_t no_correlation = UINT32_MAX;
 
 struct GpuReader {
   const Database& database;
@@ -60,11 +62,12 @@ struct GpuReader {
 
   void read_calls() {
     for (Statement row = select(call_table, "globalTid", {"nameId", "globalTid"}); row.next();) {
-      batch.calls.push_back({.start_ns = row.integer(0),
-                             .end_ns = row.integer(1),
-                             .name = string(row.integer(3)),
-                             .tid = tid_of(row.integer(4)),
-                             .correlation = std::uint32_t(row.integer(2))});
+      batch.calls.push_back(
+          {.start_ns = row.integer(0),
+           .end_ns = row.integer(1),
+           .name = string(row.integer(3)),
+           .tid = tid_of(row.integer(4)),
+           .correlation = std::uint32_t(row.optional_integer(2).value_or(no_correlation))});
       if (batch.calls.size() == gpu_batch_size) flush();
     }
   }
