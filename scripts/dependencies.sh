@@ -40,7 +40,6 @@ need_lint_tools() {
   need_test_code
   need_debian clang-format clang-tidy git
   need_python mypy==2.5.0 ruff==0.17.8 "$pytest"
-  need_cccl
 }
 
 need_fuzz_tools() {
@@ -108,13 +107,13 @@ need_cuda_wheels() {
 }
 
 # Of CCCL's packages only conda-forge's has the experimental headers, and so the senders.
+# They compile only with nvcc.
 need_cccl() {
-  if [[ ${PUSHPOP_CCCL_INCLUDE_DIR:-} ]]; then
+  if [[ ${PUSHPOP_CCCL_INCLUDE_DIR:-} ]] || ! command -v nvcc "$(toolkit)/bin/nvcc" >/dev/null; then
     return
   elif command -v micromamba >/dev/null; then
     step "Installing CCCL"
     micromamba create -y -q --no-deps -p "$deps/cccl" -c conda-forge cccl=3.2.0 >&2
-    use_installed
   else
     echo "dev: the senders' tests will skip: install micromamba, or set PUSHPOP_CCCL_INCLUDE_DIR" >&2
   fi
