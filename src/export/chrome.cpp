@@ -92,7 +92,7 @@ class alignas(64) ChromeBatch {
   void displace(const trace::Range& range) { add_async(range, *thread_); }
   // A complete event carries its own end.
   void leave(const trace::Range&) {}
-  void leave_enclosing(const trace::Range&) {}
+  void leave_enclosing() {}
   void outlast(const trace::Range&) {}
 
  private:

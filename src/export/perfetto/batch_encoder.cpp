@@ -81,11 +81,11 @@ void BatchEncoder::leave(const trace::Range& range) {
 
 void BatchEncoder::displace(const trace::Range& range) { loose_ranges_.push_back({&range, false}); }
 
-void BatchEncoder::leave_enclosing(const trace::Range& range) {
-  result_.enclosing_ends.push_back({result_.packets.bytes().size(), &range});
+void BatchEncoder::leave_enclosing() {
+  result_.enclosing_ends.push_back(result_.packets.bytes().size());
 }
 
-void BatchEncoder::outlast(const trace::Range& range) { result_.left_open.push_back(range); }
+void BatchEncoder::outlast(const trace::Range& range) { result_.left_open.push_back(range.end_ns); }
 
 void BatchEncoder::add_loose_range(LooseRange loose) {
   const trace::Range& range = *loose.range;

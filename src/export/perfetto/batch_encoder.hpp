@@ -21,17 +21,14 @@ struct EncodedBatch {
     trace::Nanos start_ns, end_ns;
     std::size_t after_begin, after_end;
   };
-  /// Where the end of an earlier batch's range belongs among these packets.
-  struct EnclosingEnd {
-    std::size_t offset;
-    const trace::Range* range;
-  };
 
   Packets packets;
   std::vector<LooseSlice> loose_slices;  ///< In the order of their ends.
-  std::vector<EnclosingEnd> enclosing_ends;
-  /// Begun on the thread's track and not ended, innermost first: the next batch may hold children.
-  std::vector<trace::Range> left_open;
+  /// Where among the packets the ends of earlier batches' ranges belong, the earliest end first.
+  std::vector<std::size_t> enclosing_ends;
+  /// The ends not yet written on the thread's track, earliest first: the next batch may have
+  /// children.
+  std::vector<trace::Nanos> left_open;
 };
 
 /// Aligned so that two workers never write to one cache line.
@@ -47,7 +44,7 @@ class alignas(64) BatchEncoder {
   void enter(const trace::Range& range);
   void leave(const trace::Range& range);
   void displace(const trace::Range& range);
-  void leave_enclosing(const trace::Range& range);
+  void leave_enclosing();
   void outlast(const trace::Range& range);
 
   struct LooseRange {

@@ -19,8 +19,13 @@ class BatchJoiner {
       : identities_(identities), lanes_(lanes), file_(file), glue_(survey.origin_ns()) {}
 
   void add(const trace::Batch& batch, EncodedBatch& encoded) {
-    end_ranges_not_enclosing(batch);
+    if (batch.thread != thread_) finish();
     thread_ = batch.thread;
+    std::vector<trace::Nanos> enclosing;
+    enclosing.reserve(batch.enclosing.size());
+    for (const trace::Range& range : batch.enclosing) enclosing.push_back(range.end_ns);
+    std::sort(enclosing.rbegin(), enclosing.rend());
+    end_all_but(enclosing);
     for (const EncodedBatch::LooseSlice& slice : encoded.loose_slices) {
       const Uuid lane = lanes_.place(*slice.group, slice.start_ns, slice.end_ns, glue_);
       encoded.packets.move_to_lane(slice.after_begin, lane);
@@ -30,11 +35,11 @@ class BatchJoiner {
 
     const std::string_view bytes = encoded.packets.bytes();
     std::size_t written = 0;
-    for (const EncodedBatch::EnclosingEnd& end : encoded.enclosing_ends) {
-      if (open_.empty() || !same_range(open_.back(), *end.range)) continue;  // It is on a lane.
-      write_text(file_, bytes.substr(written, end.offset - written));
-      written = end.offset;
-      end_innermost();
+    for (const std::size_t offset : encoded.enclosing_ends) {
+      write_text(file_, bytes.substr(written, offset - written));
+      written = offset;
+      enclosing.pop_back();
+      end_all_but(enclosing);
       write_glue();
     }
     write_text(file_, bytes.substr(written));
@@ -47,24 +52,20 @@ class BatchJoiner {
   }
 
  private:
-  static bool same_range(const trace::Range& a, const trace::Range& b) {
-    return a.start_ns == b.start_ns && a.end_ns == b.end_ns && a.depth == b.depth;
-  }
-
-  void end_ranges_not_enclosing(const trace::Batch& batch) {
-    const auto is_innermost = [&](const trace::Range& range) {
-      return same_range(range, open_.back());
+  /// `enclosing` has the ends of the ranges that are still open, latest first, some of which may be
+  /// on lanes. An end event names no range, so their times and their number are all that counts.
+  void end_all_but(const std::vector<trace::Nanos>& enclosing) {
+    const auto has_ended = [&](trace::Nanos end_ns) {
+      if (enclosing.empty()) return true;
+      if (end_ns != enclosing.back()) return end_ns < enclosing.back();
+      return std::count(open_.begin(), open_.end(), end_ns) >
+             std::count(enclosing.begin(), enclosing.end(), end_ns);
     };
-    while (!open_.empty() &&
-           (batch.thread != thread_ ||
-            std::none_of(batch.enclosing.begin(), batch.enclosing.end(), is_innermost))) {
-      end_innermost();
-    }
+    while (!open_.empty() && has_ended(open_.back())) end_innermost();
   }
 
   void end_innermost() {
-    glue_.add_event(EventType::slice_end, open_.back().end_ns,
-                    thread_track(identities_.of(*thread_).tid));
+    glue_.add_event(EventType::slice_end, open_.back(), thread_track(identities_.of(*thread_).tid));
     open_.pop_back();
   }
 
@@ -78,7 +79,7 @@ class BatchJoiner {
   std::FILE* file_;
   Packets glue_;  ///< What goes between and into batches: new lanes, and ends that had to wait.
   const trace::Thread* thread_ = nullptr;
-  std::vector<trace::Range> open_;  ///< On that thread's track, outermost first.
+  std::vector<trace::Nanos> open_;  ///< The ends still due on that thread's track, latest first.
 };
 
 void describe_tracks(const trace::Source& source, const Survey& survey,

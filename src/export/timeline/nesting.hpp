@@ -20,7 +20,7 @@ class Nesting {
   /// Calls, in the order of the program's own calls:
   /// - `enter(range)` and `leave(range)` for a range on the thread's track;
   /// - `displace(range)` for one that is not;
-  /// - `leave_enclosing(range)` when one of an earlier batch, on the track or not, has ended;
+  /// - `leave_enclosing()` when one of an earlier batch, on the track or not, has ended;
   /// - at the end, innermost first, `outlast(range)` in place of `leave` for those still open.
   void walk(const trace::Batch& batch, auto& visitor) {
     open_.clear();
@@ -30,7 +30,7 @@ class Nesting {
         const Open ended = open_.back();
         open_.pop_back();
         if (ended.place == Place::track) visitor.leave(*ended.range);
-        if (ended.place == Place::earlier_batch) visitor.leave_enclosing(*ended.range);
+        if (ended.place == Place::earlier_batch) visitor.leave_enclosing();
       }
       const bool crosses = !open_.empty() && open_.back().range->end_ns < range.end_ns;
       if (crosses || open_.size() >= max_track_depth) {

@@ -1,0 +1,2 @@
+pushpop_program(scripted_export scripted_export.cpp)
+target_link_libraries(scripted_export PRIVATE pushpop_export)

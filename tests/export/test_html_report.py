@@ -1,0 +1,177 @@
+import json
+import re
+import shlex
+
+import pytest
+from export.scene import HOSTILE_NAMES, Scene
+from harness import Recording, pushpop
+from playwright.sync_api import expect
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a page with the network off, and fails if it asks for anything or reports an error."""
+    context = browser.new_context(offline=True)
+    trouble = []
+
+    def show(content):
+        (tmp_path / "report.html").write_bytes(content)
+        page = context.new_page()
+        page.on("pageerror", lambda error: trouble.append(error))
+        page.on("console", lambda message: trouble.append(message.text))
+        page.on("request", lambda each: each.is_navigation_request() or trouble.append(each.url))
+        page.goto((tmp_path / "report.html").as_uri())
+        return page
+
+    yield show
+    context.close()
+    assert trouble == []
+
+
+def report(path, *options):
+    return pushpop("report", path, "-o", "-", *options, encoding=None).stdout
+
+
+def data_of(content):
+    return json.loads(re.search(rb'id="data">(.*?)</script>', content)[1])
+
+
+def names(page):
+    return page.locator("#summary tbody bdi").all_text_contents()
+
+
+def frame(page, name):
+    return page.locator("#flame").get_by_label(name, exact=True)
+
+
+@pytest.fixture
+def training(capture):
+    """400 steps of 100 us on thread 1. Step 300 takes 700 us, and thread 2 hangs at the end."""
+    for step in range(400):
+        start = 10**6 * step
+        capture.push_pop("step", start, start + (700_000 if step == 300 else 100_000))
+        capture.push_pop("read", start, start + 25_000, domain="io")
+        capture.push_pop("poll", start + 30_000, start + 31_000)
+        capture.push_pop("poll", start + 40_000, start + 41_000)
+    capture.tid = 2
+    capture.push_pop("hang", 397 * 10**6, None)
+    return capture.close()
+
+
+def test_the_summary_sorts_and_searches(show, training):
+    page = show(report(training))
+    assert names(page) == ["step", "io:read", "hang", "poll"]
+    cells = page.locator("#summary tbody tr").first.locator("td").all_text_contents()
+    assert cells[2:8] == ["40.6 ms", "29.8 ms", "400", "100 µs", "100 µs", "700 µs"]
+    expect(page.locator("#summary tbody tr").nth(2)).to_contain_text("1 unfinished")
+    expect(page.locator("#anomalies")).to_contain_text("range_left_open")
+
+    page.get_by_role("button", name="Count").click()
+    assert names(page) == ["poll", "step", "io:read", "hang"]
+    page.get_by_role("button", name="Count").click()
+    assert names(page)[0] == "hang"
+
+    page.keyboard.type("/READ")
+    assert names(page) == ["io:read"]
+    expect(page.locator("#detail h3")).to_have_text("io:read")
+    expect(frame(page, "step")).to_have_class(re.compile("faded"))
+
+
+def test_the_flame_graph_zooms(show, training):
+    page = show(report(training))
+    expect(page.locator("#detail svg")).to_have_count(2)
+
+    def share(name):
+        return (
+            frame(page, name).bounding_box()["width"] / frame(page, "all").bounding_box()["width"]
+        )
+
+    assert share("io:read") / share("step") == pytest.approx(10 / 40.6, abs=0.01)
+    frame(page, "io:read").click()
+    assert share("io:read") == 1
+    expect(frame(page, "poll")).to_have_count(0)
+    expect(page.locator("#detail h3")).to_have_text("io:read")
+    page.get_by_role("button", name="Reset zoom").click()
+    expect(frame(page, "poll")).to_have_count(1)
+    page.get_by_label("By thread").check()
+    assert share("thread 2") == share("hang")
+
+
+def test_the_charts_keep_one_slow_instance(show, training):
+    content = report(training)
+    step = data_of(content)["rows"][0]
+    assert (step["histogram"][0], step["histogram"][-1], sum(step["histogram"])) == (399, 1, 400)
+    assert sum(point[2] if len(point) > 2 else 1 for point in step["trend"]) == 400
+
+    page = show(content)
+    expect(page.locator("#detail rect")).to_have_count(2)
+    _, _, path, *selection = shlex.split(page.locator("#detail code").text_content())
+    steps = Recording(path).ranges("--include", "step", *selection)
+    assert [each["start_ns"] for each in steps if "clipped" not in each] == [300 * 10**6]
+
+
+def test_it_follows_light_and_dark(show, training):
+    page = show(report(training))
+
+    def brightness(attribute):
+        color = page.evaluate(f"getComputedStyle(document.body).{attribute}")
+        return sum(map(int, re.findall(r"\d+", color))) / 3
+
+    assert brightness("backgroundColor") > 200 and brightness("color") < 60
+    page.emulate_media(color_scheme="dark")
+    assert brightness("backgroundColor") < 60 and brightness("color") > 200
+
+
+def test_counters_are_charted(show):
+    scene = Scene(plot_marks=True)
+    power, pool = scene.series("power", "W"), scene.series("pool")
+    for time in range(2000):
+        scene.add("counter", "", time, series=power, value=700 if time == 1234 else 300)
+    scene.add("memory", "", 5, series=pool, value=3 << 20)
+    for time, value in enumerate([1.7e308, -1.7e308, 0]):
+        scene.add("mark", "extreme", time, payload=value)
+    scene.add("mark", "flat", 0, payload=0)
+    page = show(scene.write("html"))
+    expect(page.locator("#counters .trace")).to_have_count(4)
+    assert page.locator("#counters figcaption").all_text_contents()[2:] == [
+        "pool in usepeak 3.00 MiB · last 3.00 MiB",
+        "powerpeak 700 W · last 300 W",
+    ]
+
+
+def test_names_stay_text(show):
+    scene = Scene()
+    for index, name in enumerate(HOSTILE_NAMES):
+        scene.process(100 + index, host=name, name=name)
+        scene.thread(200 + index, name)
+        scene.add("push_pop", name, 0, 100 - index)
+        scene.add("counter", "", 0, series=scene.series(name, name), value=1)
+    page = show(scene.write("html"))
+    assert names(page) == HOSTILE_NAMES
+    page.get_by_label("By thread").check()
+    page.locator("#summary tbody tr").nth(1).click()
+    page.locator(".frame").nth(2).hover()
+    assert page.evaluate("window.hacked") is None
+    assert (page.locator("script").count(), page.locator("img").count()) == (2, 0)
+
+
+def test_an_empty_selection_and_empty_ranges_give_a_page(show, capture):
+    capture.push_pop("instant", 5, 5)
+    path = capture.close()
+    expect(show(report(path, "--pid", 9)).locator("#summary")).to_contain_text("There are none")
+    expect(show(report(path)).locator("#detail svg")).to_have_count(2)
+
+
+def test_it_stays_under_5_mb_and_says_what_it_left_out(show):
+    scene = Scene()
+    for index in range(1500):
+        name = f"{index}" + "<" * 400  # Six bytes each in the page.
+        scene.process(100 + index, name=name)
+        scene.add("push_pop", name, 0, 10**6 - index)
+        scene.add("counter", "", 0, series=scene.series(name), value=1)
+    content = scene.write("html")
+    assert len(content) < 5_000_000
+    page = show(content)
+    expect(page.locator("#summary .bar")).to_contain_text("longest of 1,500 names")
+    expect(page.locator("#flame .bar")).to_contain_text("widest of 1,500 call paths")
+    assert names(page)[0].startswith("0<")
