@@ -36,7 +36,7 @@ template <auto write_timeline>
 trace::Anomalies export_timeline(const trace::Source& source, const ExportRequest& request,
                                  OutputFile& output) {
   const exports::Survey survey = request.timeline.survey(source);
-  write_timeline(source, survey, request.timeline.gpu, output.stream());
+  write_timeline(source, survey, attribution_options(), output.stream());
   return survey.anomalies;
 }
 

@@ -21,6 +21,7 @@ int run_html_report(HtmlRequest& request) {
   const auto source = request.input.open();
   OutputFile output(request.output, request.input.path);
   request.html.recording = request.input.path;
+  request.html.gpu = attribution_options();
   exports::print_anomalies(exports::write_html(*source, request.html, output.stream()));
   output.finish();
   return 0;
@@ -37,6 +38,7 @@ Command describe_html_report() {
                                             "The page to write or replace; - is standard output")),
                               plot_marks_option(request->html.plot_marks)},
                   .run = [request] { return run_html_report(*request); }};
+  add_attribution_options(command.options);
   add_name_options(command.options, request->html.names);
   request->input.add_options(command.options);
   return command;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "cli/output.hpp"
+
 namespace pushpop::cli {
 
 Option plot_marks_option(bool& target) {
@@ -10,9 +12,7 @@ Option plot_marks_option(bool& target) {
 
 void TimelineOptions::add_options(Options& options) {
   options.push_back(plot_marks_option(plot_marks));
-  options.push_back(
-      flag("--gpu-all-threads", gpu.all_threads,
-           "Also credit a range with what other threads of its process launch while it is open"));
+  add_attribution_options(options);
 }
 
 exports::Survey TimelineOptions::survey(const trace::Source& source) const {

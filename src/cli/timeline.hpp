@@ -1,7 +1,6 @@
 // What the commands that draw a timeline share.
 #pragma once
 
-#include "analysis/gpu/attribution.hpp"
 #include "cli/command.hpp"
 #include "export/timeline/survey.hpp"
 
@@ -11,7 +10,6 @@ Option plot_marks_option(bool& target);
 
 struct TimelineOptions {
   bool plot_marks = false;
-  analysis::AttributionOptions gpu;
 
   /// This object must outlive the options.
   void add_options(Options& options);

@@ -14,6 +14,7 @@
 
 #include "cli/command.hpp"
 #include "cli/input.hpp"
+#include "cli/output.hpp"
 #include "cli/quantities.hpp"
 #include "cli/timeline.hpp"
 #include "cli/trace_server.hpp"
@@ -84,8 +85,7 @@ void bind_view_server(TraceServer& server, std::optional<int> port) {
 using ScratchFile = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
 /// It has no name, so it goes when this process does, however that ends.
-ScratchFile write_scratch_timeline(const trace::Source& source, const exports::Survey& survey,
-                                   const analysis::AttributionOptions& gpu) {
+ScratchFile write_scratch_timeline(const trace::Source& source, const exports::Survey& survey) {
   const std::string directory = variable_or_empty("TMPDIR");
   std::string path = (directory.empty() ? "/tmp" : directory) + "/pushpop-XXXXXX";
   const auto failure = [] {
@@ -98,7 +98,7 @@ ScratchFile write_scratch_timeline(const trace::Source& source, const exports::S
   unlink(path.c_str());
   ScratchFile file(fdopen(descriptor, "w"), std::fclose);
   if (!file) throw failure();
-  exports::write_perfetto(source, survey, gpu, file.get());
+  exports::write_perfetto(source, survey, attribution_options(), file.get());
   if (std::fflush(file.get()) != 0) throw failure();
   return file;
 }
@@ -138,7 +138,7 @@ ScratchFile prepare_timeline(const ViewRequest& request, TraceServer& server) {
   refuse_if_too_large(survey, request.max_events);
   bind_view_server(server, request.port);
   exports::print_anomalies(survey.anomalies);
-  return write_scratch_timeline(*source, survey, request.timeline.gpu);
+  return write_scratch_timeline(*source, survey);
 }
 
 int run_view(const ViewRequest& request) {

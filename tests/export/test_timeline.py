@@ -11,9 +11,9 @@ def extents(slices):
     return {each.name: (each.start, each.end) for each in slices}
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(13))
 def test_every_range_keeps_its_times_however_domains_cross(timeline, seed):
-    scene, ranges = random_scene(seed, ["", "x", "y"])
+    scene, ranges = random_scene(seed, ["", "x", "y"] if seed % 2 else ["", "x"])
     slices = timeline.of_scene(scene).slices
     assert len(slices) == len(ranges)
     assert extents(slices) == {name: (each["start"], each["end"]) for name, each in ranges.items()}

@@ -18,6 +18,7 @@ struct SectionLimit {
 constexpr SectionLimit row_limit{4000, 2'600'000};
 constexpr SectionLimit series_limit{256, 600'000};
 constexpr SectionLimit tree_limit{5000, 500'000};  // There are two.
+constexpr SectionLimit gpu_work_limit{1000, 200'000};
 constexpr SectionLimit process_limit{1024, 250'000};
 constexpr SectionLimit anomaly_limit{100, 200'000};
 
@@ -73,10 +74,10 @@ void add_page_tree(JsonObject& page, std::string_view key, const trace::Source& 
 trace::Anomalies write_html(const trace::Source& source, const HtmlOptions& options,
                             std::FILE* file) {
   const Survey survey = take_survey(source, options.plot_marks);
-  analysis::Summary summary = analysis::summarize(source, {.names = options.names});
-  // A range that never ended has no total, and may be the very one that hung.
+  analysis::Summary summary =
+      analysis::summarize(source, {.names = options.names, .attribution = options.gpu});
   std::stable_sort(summary.rows.begin(), summary.rows.end(),
-                   [](const auto& a, const auto& b) { return a.seen_ns() > b.seen_ns(); });
+                   [](const auto& a, const auto& b) { return page_weight(a) > page_weight(b); });
   const Trends trends = measure_trends(source, survey, summary, options.names, row_limit.entries,
                                        series_limit.entries);
 
@@ -86,11 +87,15 @@ trace::Anomalies write_html(const trace::Source& source, const HtmlOptions& opti
   add_page_overview(page, source, survey, summary);
   page.key("rows") += fitted_section(row_limit, write_page_rows, summary, trends);
   page.key("series") += fitted_section(series_limit, write_page_series, survey, trends);
+  const std::vector<GpuWorkRow> gpu_work = sum_gpu_work(source);
+  page.integer("gpuWorkCount", gpu_work.size());
+  page.key("gpuWork") += fitted_section(gpu_work_limit, write_page_gpu_work, gpu_work);
   page.key("processes") += fitted_section(process_limit, write_page_processes, source);
   page.key("anomalies") += fitted_section(anomaly_limit, write_page_anomalies, summary.anomalies);
-  add_page_tree(page, "tree", source, {.names = options.names});
+  add_page_tree(page, "tree", source, {.names = options.names, .attribution = options.gpu});
   if (source.threads().size() > 1) {
-    add_page_tree(page, "threadTree", source, {.names = options.names, .per_thread = true});
+    add_page_tree(page, "threadTree", source,
+                  {.names = options.names, .per_thread = true, .attribution = options.gpu});
   }
   page.close();
 

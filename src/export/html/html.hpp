@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <string>
 
+#include "analysis/gpu/attribution.hpp"
 #include "analysis/names.hpp"
 #include "trace/source.hpp"
 
@@ -11,6 +12,7 @@ namespace pushpop::exports {
 struct HtmlOptions {
   std::string recording;  ///< As the user named it, for the title and for suggested commands.
   analysis::NameOptions names;
+  analysis::AttributionOptions gpu;
   bool plot_marks = false;
 };
 

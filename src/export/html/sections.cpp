@@ -33,6 +33,13 @@ void write_page_time(JsonWriter& json, std::string_view key, analysis::TotalNano
   write_page_number(json, double(total_ns));
 }
 
+void write_page_gpu_time(JsonWriter& json, const analysis::GpuTotals& gpu) {
+  if (gpu.operations == 0) return;
+  json.field("gpuBusy", gpu.busy_ns);
+  json.field("gpuIdle", gpu.idle_ns());
+  json.field("gpuOperations", gpu.operations);
+}
+
 /// Counts in bins of equal width on a scale of log(1 + duration), from the row's least to its most.
 void write_page_histogram(JsonWriter& json, const analysis::SummaryRow& row) {
   const std::vector<analysis::Histogram::Bucket> buckets = row.histogram.buckets();
@@ -82,7 +89,8 @@ std::vector<bool> widest_nodes(const std::vector<analysis::CallNode>& nodes, std
   widths.reserve(nodes.size());
   for (const analysis::CallNode& node : nodes) {
     const bool is_root = node.parent == analysis::CallNode::no_parent;
-    widths.push_back(is_root ? node.seen_ns() : std::min(node.seen_ns(), widths[node.parent]));
+    widths.push_back(is_root ? page_weight(node)
+                             : std::min(page_weight(node), widths[node.parent]));
   }
   std::vector<std::size_t> order(nodes.size());
   std::iota(order.begin(), order.end(), 0);
@@ -120,6 +128,7 @@ void write_page_rows(JsonWriter& json, std::size_t most, const analysis::Summary
     if (row.unfinished != 0) json.field("unfinished", row.unfinished);
     if (row.clipped != 0) json.field("clipped", row.clipped);
     if (row.partial_ns != 0) write_page_time(json, "partial", row.partial_ns);
+    write_page_gpu_time(json, row.gpu);
     if (row.count != 0) {
       write_page_time(json, "total", row.total_ns);
       write_page_time(json, "self", row.self_ns);
@@ -167,10 +176,24 @@ void write_page_tree(JsonWriter& json, std::size_t most, const analysis::CallTre
     write_page_time(json, "self", node.self_ns + node.partial_self_ns);
     if (node.unfinished != 0) json.field("unfinished", node.unfinished);
     if (node.clipped != 0) json.field("clipped", node.clipped);
+    write_page_gpu_time(json, node.gpu);
     if (node.depth == 0 && node.thread != nullptr) {
       json.field("thread", page_thread_title(*node.thread));
       json.field("process", node.thread->process->index);
     }
+    json.end_object();
+  }
+  json.end_array();
+}
+
+void write_page_gpu_work(JsonWriter& json, std::size_t most, const std::vector<GpuWorkRow>& rows) {
+  json.begin_array();
+  for (std::size_t index = 0; index < std::min(most, rows.size()); ++index) {
+    json.begin_object();
+    json.field("name", page_text(rows[index].name));
+    json.field("count", rows[index].count);
+    json.field("total", rows[index].total_ns);
+    json.field("max", rows[index].max_ns);
     json.end_object();
   }
   json.end_array();

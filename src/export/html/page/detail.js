@@ -75,10 +75,13 @@ function viewCommand(report, { at, max }) {
 }
 
 function showDetail(report, row) {
-  const times = { Mean: row.mean, Min: row.min, "Unfinished or clipped": row.partial };
-  const facts = Object.entries(times).map(
-    ([term, ns]) => ns !== undefined && [term, formatDuration(ns)],
-  );
+  const facts = [
+    row.count && ["Mean", formatDuration(row.mean)],
+    row.count && ["Min", formatDuration(row.min)],
+    row.partial && ["Unfinished or clipped", formatDuration(row.partial)],
+    row.gpuOperations && ["GPU span", formatDuration(row.gpuBusy + row.gpuIdle)],
+    row.gpuOperations && ["GPU operations", formatCount(row.gpuOperations)],
+  ];
   const detail = find("#detail");
   detail.hidden = false;
   detail.replaceChildren(
@@ -90,7 +93,7 @@ function showDetail(report, row) {
     ),
   );
   if (row.count === 0) {
-    detail.append(html("p", { class: "note" }, "No instance is whole, so there are no durations."));
+    detail.append(html("p", { class: "note" }, "No whole instance was seen on the CPU."));
     return;
   }
 

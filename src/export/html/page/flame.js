@@ -2,10 +2,10 @@
 
 const FRAME_HEIGHT = 22;
 
-/** Links nodes that come depth first. Those of one thread go under a frame for it. */
-function linkTree(report, nodes) {
+/** Links nodes that come depth first, as wide as their `metric`. Each thread gets a frame. */
+function linkTree(report, nodes, metric) {
   const addGroup = (name, parent) => {
-    const group = { name, parent, children: [], seen: 0, isGroup: true };
+    const group = { name, parent, children: [], width: 0, isGroup: true };
     parent?.children.push(group);
     return group;
   };
@@ -23,9 +23,10 @@ function linkTree(report, nodes) {
   for (const node of nodes) {
     node.parent = node.depth === 0 ? groupOf(node) : path[node.depth - 1];
     node.children = [];
+    node.width = node[metric] ?? 0;
     node.parent.children.push(node);
     path[node.depth] = node;
-    for (let group = node.parent; group?.isGroup; group = group.parent) group.seen += node.seen;
+    for (let group = node.parent; group?.isGroup; group = group.parent) group.width += node.width;
   }
   return root;
 }
@@ -34,20 +35,21 @@ class FlameGraph {
   constructor(report, onPick) {
     Object.assign(this, { report, onPick, element: find("#flame .frames"), frames: new Map() });
     find("#flame").hidden = false;
-    const byThread = find("#by-thread");
-    byThread.parentElement.hidden = !report.threadTree;
-    byThread.addEventListener("change", () => this.show(byThread.checked ? report.threadTree : report.tree));
+    find("#by-thread").parentElement.hidden = !report.threadTree;
+    find("#by-gpu").parentElement.hidden = report.gpuWorkCount === 0;
+    find("#flame").addEventListener("change", () => this.show());
     find("#reset-zoom").addEventListener("click", () => this.zoomTo(this.root));
     addEventListener("keydown", (event) => event.key === "Escape" && this.zoomTo(this.root));
-    this.show(report.tree);
+    this.show();
     drawToWidth(this.element, () => this.zoomTo(this.focus));
   }
 
-  show({ nodes, nodeCount }) {
+  show() {
+    const { nodes, nodeCount } = find("#by-thread").checked ? this.report.threadTree : this.report.tree;
     const cut = `the ${formatCount(nodes.length)} widest of ${counted(nodeCount, "call path")}. `;
     find("#flame .note").textContent =
       `Push/pop ranges${nodes.length < nodeCount ? `: ${cut}` : ", summed by call path. "}Click to zoom.`;
-    this.root = linkTree(this.report, nodes);
+    this.root = linkTree(this.report, nodes, find("#by-gpu").checked ? "gpuBusy" : "seen");
     this.zoomTo(this.root);
   }
 
@@ -65,11 +67,11 @@ class FlameGraph {
       const [node, level, left, width] = pending.pop();
       this.addFrame(node, level, left, width);
       levels = Math.max(levels, level + 1);
-      // Children of different domains may overlap, and so add up to more than their parent.
-      const whole = Math.max(node.seen, node.children.reduce((sum, child) => sum + child.seen, 0));
+      // Children may overlap, in other domains or on other streams, and so outweigh their parent.
+      const whole = Math.max(node.width, node.children.reduce((sum, child) => sum + child.width, 0));
       let childLeft = left;
-      for (const child of node.children) {
-        const childWidth = (width * child.seen) / whole;
+      for (const child of node.children.sort((a, b) => b.width - a.width)) {
+        const childWidth = (width * child.width) / whole;
         if (childWidth >= thinnest) pending.push([child, level + 1, childLeft, childWidth]);
         childLeft += childWidth;
       }
@@ -108,17 +110,19 @@ class FlameGraph {
       },
     };
     const roomy = width * this.element.clientWidth > 24;
-    const label = [html("bdi", {}, fullName(node)), html("small", {}, formatDuration(node.seen))];
+    const label = [html("bdi", {}, fullName(node)), html("small", {}, formatDuration(node.width))];
     this.frames.set(node, html("button", attributes, roomy && label));
   }
 
   describe(node) {
-    const share = (whole) => formatPercent(node.seen / whole.seen || 0);
+    const share = (whole) => formatPercent(node.width / whole.width || 0);
     const ofParent = node.depth > 0 ? `, ${share(node.parent)} of its parent` : "";
     return [
       nameElement(node),
-      `${formatDuration(node.seen)}: ${share(this.root)} of all${ofParent}`,
-      !node.isGroup && `Self ${formatDuration(node.self)}; ${counted(node.count, "finished instance")}`,
+      `${formatDuration(node.width)}: ${share(this.root)} of all${ofParent}`,
+      !node.isGroup && `CPU ${formatDuration(node.seen)}, self ${formatDuration(node.self)}`,
+      node.gpuOperations && `GPU busy ${formatDuration(node.gpuBusy)}, idle ${formatDuration(node.gpuIdle)}`,
+      node.count && counted(node.count, "finished instance"),
       node.unfinished && `${formatCount(node.unfinished)} unfinished`,
       node.clipped && `${formatCount(node.clipped)} clipped`,
     ];

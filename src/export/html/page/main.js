@@ -78,6 +78,7 @@ function showReport(report) {
   find("#anomalies").hidden = report.anomalies.length === 0;
   find("#anomalies ul").append(...report.anomalies.map(anomalyElement));
   showRanges(report);
+  showGpuWork(report);
   showCounters(report);
   showProcesses(report);
 }

@@ -1,6 +1,11 @@
-// The table of ranges.
+// The tables of ranges and of GPU work.
 
-const seenTime = (row) => (row.total ?? 0) + (row.partial ?? 0);
+const GPU_COLUMNS = [
+  numberColumn("GPU busy", "gpuBusy", formatDuration, "While any work launched in the range ran"),
+  numberColumn("GPU idle", "gpuIdle", formatDuration, "The gaps between its first and last work"),
+];
+
+const longestTime = (row) => Math.max((row.total ?? 0) + (row.partial ?? 0), row.gpuBusy ?? 0);
 
 function rowTags(row) {
   return [
@@ -29,15 +34,19 @@ function sparkline({ histogram }) {
 }
 
 function summaryColumns(report) {
-  const longest = Math.max(...report.rows.map(seenTime));
+  const longest = Math.max(...report.rows.map(longestTime));
   const quantile = "Exact up to 256 instances, and within 0.4% past that";
   return [
     { heading: "Name", kind: "wide", cell: nameCell, key: fullName },
     {
       heading: "Time",
       kind: "text",
-      help: "Dark: self. Light: in children. Striped: unfinished or clipped.",
-      cell: (row) => meter({ self: row.self, children: row.total - row.self, partial: row.partial }, longest),
+      help: "Solid: self. Pale: in children. Striped: unfinished or clipped. Green: GPU busy.",
+      cell: (row) => [
+        meter({ self: row.self, children: row.total - row.self, partial: row.partial }, longest),
+        row.gpuBusy && meter({ gpu: row.gpuBusy }, longest),
+      ],
+      key: longestTime,
     },
     numberColumn("Total", "total", formatDuration, "Of all finished instances, on all threads"),
     numberColumn("Self", "self", formatDuration, "The part of the total that no child covers"),
@@ -46,6 +55,7 @@ function summaryColumns(report) {
     numberColumn("p99", "p99", formatDuration, quantile),
     numberColumn("Max", "max", formatDuration),
     { heading: "Histogram", kind: "text", cell: sparkline },
+    ...(report.gpuWorkCount > 0 ? GPU_COLUMNS : []),
   ];
 }
 
@@ -56,4 +66,21 @@ function showSummary(report, onSelect) {
       ? `The ${formatCount(rows.length)} longest of ${counted(rowCount, "name")}; pushpop stats lists all`
       : counted(rowCount, "name");
   return new Table(find("#summary .table"), summaryColumns(report), rows, onSelect);
+}
+
+function showGpuWork({ gpuWork, gpuWorkCount }) {
+  if (gpuWorkCount === 0) return;
+  find("#gpu-work").hidden = false;
+  const cut = gpuWork.length < gpuWorkCount ? `The ${formatCount(gpuWork.length)} longest of ` : "";
+  find("#gpu-work .note").textContent = `${cut}${counted(gpuWorkCount, "name")}, on all devices`;
+  const columns = [
+    textColumn("Name", "name", "wide"),
+    { heading: "Time", kind: "text", cell: (row) => meter({ gpu: row.total }, gpuWork[0].total) },
+    numberColumn("Total", "total", formatDuration),
+    numberColumn("Count", "count", formatCount),
+    numberColumn("Mean", "mean", formatDuration),
+    numberColumn("Max", "max", formatDuration),
+  ];
+  const rows = gpuWork.map((row) => ({ ...row, mean: row.total / row.count }));
+  new Table(find("#gpu-work .table"), columns, rows);
 }

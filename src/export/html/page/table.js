@@ -22,7 +22,8 @@ class Table {
   }
 
   sortBy(column) {
-    this.ascending = column === this.sortColumn ? !this.ascending : Boolean(column.kind);
+    const isText = typeof column.key(this.rows[0] ?? {}) === "string";
+    this.ascending = column === this.sortColumn ? !this.ascending : isText;
     this.sortColumn = column;
     const sign = this.ascending ? 1 : -1;
     this.rows = [...this.rows].sort((first, second) => {

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "trace/source.hpp"
+
+namespace pushpop::exports {
+
+/// All the kernels, copies or memsets of one name.
+struct GpuWorkRow {
+  std::string name;
+  std::uint64_t count = 0;
+  double total_ns = 0;
+  double max_ns = 0;
+};
+
+/// Largest total first.
+std::vector<GpuWorkRow> sum_gpu_work(const trace::Source& source);
+
+}  // namespace pushpop::exports
