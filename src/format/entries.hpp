@@ -22,9 +22,8 @@ enum class EntryKind : std::uint16_t {
   capture = 9,      ///< EdgeEntry, in ticks.
   near_miss = 10,   ///< A name that resembles the --capture range's.
 
-  launch = 16,    ///< Empty. The launch file's header has the time at which the job began.
-  sighting = 17,  ///< SightingEntry.
-  turn = 18,      ///< EdgeEntry, in monotonic nanoseconds: a `pushpop start` or `stop`.
+  sighting = 16,  ///< SightingEntry.
+  turn = 17,      ///< EdgeEntry, in monotonic nanoseconds: a `pushpop start` or `stop`.
 
   first_extension = 32,  ///< To 47: definitions of NVTX's extensions.
   first_gpu = 48,        ///< To 63: definitions for GPU records.

@@ -160,26 +160,21 @@ inline Word* write_sized(Word* out, RecordType type, std::string_view head,
   return end;
 }
 
+/// How far the record moves the block's clock.
+constexpr std::uint64_t ticks_of(Word word) {
+  if (is_short_push(word)) return ticks_of_short_push(word);
+  if (is_short_pop(word)) return ticks_of_short_pop(word);
+  if (type_of(word) == RecordType::advance) return operand_of(word);
+  return type_of(word) == RecordType::advance_far ? std::uint64_t{operand_of(word)} << 24 : 0;
+}
+
 /// Calls `visit(record, ticks)` for each record, with the clock as that record leaves it. Returns
 /// false if the last one is cut short.
 template <typename Visit>
-[[gnu::always_inline]] inline bool walk_records(const Word* at, const Word* end,
-                                                std::uint64_t ticks, Visit&& visit) {
-  while (at != end) {
-    const Word* const record = at++;
-    if (is_short_push(*record)) {
-      visit(record, ticks += ticks_of_short_push(*record));
-    } else if (is_short_pop(*record)) {
-      visit(record, ticks += ticks_of_short_pop(*record));
-    } else if (type_of(*record) == RecordType::advance) {
-      ticks += operand_of(*record);
-    } else if (type_of(*record) == RecordType::advance_far) {
-      ticks += std::uint64_t{operand_of(*record)} << 24;
-    } else {
-      if (words_of(*record) > static_cast<std::size_t>(end - record)) return false;
-      at = record + words_of(*record);
-      visit(record, ticks);
-    }
+bool walk_records(const Word* at, const Word* end, std::uint64_t ticks, Visit visit) {
+  for (; at != end; at += words_of(*at)) {
+    if (words_of(*at) > static_cast<std::size_t>(end - at)) return false;
+    visit(at, ticks += ticks_of(*at));
   }
   return true;
 }

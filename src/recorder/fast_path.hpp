@@ -43,6 +43,7 @@ namespace detail {
   const std::uint32_t count = thread.paused_count;
   if (label > label_number_mask || count >= format::max_paused_pushes) return false;
   Frame& frame = *++thread.top;
+  frame.start_ticks = 0;
   frame.state = domain | Frame::paused;
   frame.label = label;
   thread.paused_count = count + 1;

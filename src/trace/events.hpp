@@ -40,6 +40,7 @@ struct Thread {
   std::int32_t tid = 0;
   std::string name;  ///< Empty if it was never named.
   bool in_signal_handler = false;
+  bool has_exited = false;  ///< Known to have ended before its process did.
 };
 
 /// What many events have in common. The text lives as long as the batch.

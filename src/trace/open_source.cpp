@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "trace/error.hpp"
 #include "trace/nsys/nsys_source.hpp"
+#include "trace/recording/recording_source.hpp"
 #include "trace/source.hpp"
 
 namespace pushpop::trace {
@@ -18,9 +18,7 @@ unsigned default_workers() {
 
 std::unique_ptr<Source> open_source(const std::filesystem::path& path, const OpenOptions& options) {
   std::error_code error;
-  if (std::filesystem::is_directory(path, error)) {
-    throw Error("'" + path.string() + "' is a directory. Name an nsys .sqlite export");
-  }
+  if (std::filesystem::is_directory(path, error)) return open_recording(path, options);
   return open_nsys_database(path, options);
 }
 

@@ -82,6 +82,9 @@ struct OpenOptions {
   Selection selection;
   /// Optional. Told how far each scan is, from 0 to 1, one call at a time.
   std::function<void(double)> progress;
+  /// The caller wants only the unfinished ranges of the threads that have not exited, so a source
+  /// may skip all else. A clipped one began in a pause, at start_ns or later.
+  bool only_open_ranges = false;
 };
 
 /// Opens a recording's directory or an Nsight Systems SQLite export. Throws Error.

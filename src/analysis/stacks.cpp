@@ -1,0 +1,93 @@
+#include "analysis/stacks.hpp"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "analysis/pytorch_names.hpp"
+#include "trace/anomaly_kinds.hpp"
+
+namespace pushpop::analysis {
+namespace {
+
+OpenRange open_range_of(const trace::Batch& batch, const trace::Range& range) {
+  const trace::Label& label = batch.labels[range.label];
+  return {std::string(label.name), std::string(label.domain), range.start_ns, range.duration(),
+          range.clipped};
+}
+
+bool affects_stacks(const trace::Anomaly& anomaly) {
+  namespace kinds = trace::kinds;
+  for (const trace::AnomalyKind* kind :
+       {&kinds::damaged_file, &kinds::stale_view, &kinds::process_not_recorded,
+        &kinds::stack_too_deep, &kinds::too_many_open_ranges, &kinds::write_failed,
+        &kinds::out_of_memory}) {
+    if (anomaly.kind == kind) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::optional<bool> ThreadStack::is_alive() const {
+  if (thread->process->fate == trace::Fate::elsewhere) return std::nullopt;
+  return thread->process->fate == trace::Fate::running;
+}
+
+Stacks find_stacks(const trace::Source& source) {
+  Stacks stacks;
+  std::vector<std::vector<OpenRange>> open(source.threads().size());
+  stacks.anomalies = source.scan(
+      {.order = trace::Order::forward,
+       .payloads = false,
+       .take = [](unsigned, const trace::Batch&) {},
+       .commit =
+           [&](unsigned, const trace::Batch& batch) {
+             for (const trace::Range& range : batch.ranges) {
+               if (range.unfinished)
+                 open[batch.thread->index].push_back(open_range_of(batch, range));
+             }
+             for (const trace::AsyncRange& range : batch.async_ranges) {
+               if (range.unfinished)
+                 stacks.started.push_back({open_range_of(batch, range), range.thread, range.kind});
+             }
+           }});
+  std::erase_if(stacks.anomalies,
+                [](const trace::Anomaly& anomaly) { return !affects_stacks(anomaly); });
+  std::stable_sort(
+      stacks.started.begin(), stacks.started.end(),
+      [](const StartedRange& a, const StartedRange& b) { return a.start_ns < b.start_ns; });
+
+  // A signal handler's ranges go on top of those of the thread that it interrupted.
+  std::map<std::pair<const trace::Process*, std::int32_t>, std::size_t> places;
+  for (const trace::Thread& thread : source.threads()) {
+    if (thread.has_exited) continue;
+    const auto [place, is_new] =
+        places.try_emplace({thread.process, thread.tid}, stacks.threads.size());
+    if (is_new) stacks.threads.push_back({&thread});
+    std::vector<OpenRange>& stack = stacks.threads[place->second].open;
+    stack.insert(stack.end(), open[thread.index].begin(), open[thread.index].end());
+  }
+  return stacks;
+}
+
+std::vector<std::vector<const ThreadStack*>> group_stacks(const Stacks& stacks) {
+  std::map<std::pair<trace::Fate, std::vector<std::string_view>>, std::size_t> places;
+  std::vector<std::vector<const ThreadStack*>> groups;
+  for (const ThreadStack& stack : stacks.threads) {
+    std::vector<std::string_view> names;
+    for (const OpenRange& range : stack.open) {
+      names.emplace_back(range.domain);
+      names.push_back(without_pytorch_suffix(range.name));
+    }
+    const auto [place, is_new] =
+        places.try_emplace({stack.thread->process->fate, std::move(names)}, groups.size());
+    if (is_new) groups.emplace_back();
+    groups[place->second].push_back(&stack);
+  }
+  std::stable_sort(groups.begin(), groups.end(),
+                   [](const auto& a, const auto& b) { return a.size() > b.size(); });
+  return groups;
+}
+
+}  // namespace pushpop::analysis

@@ -1,0 +1,46 @@
+// Where each thread is now, or was when its process ended.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "trace/source.hpp"
+
+namespace pushpop::analysis {
+
+struct OpenRange {
+  std::string name;
+  std::string domain;
+  trace::Nanos start_ns = 0;
+  trace::Nanos age_ns = 0;
+  bool start_is_bound = false;  ///< It began in a pause, at start_ns or later.
+};
+
+struct ThreadStack {
+  const trace::Thread* thread = nullptr;
+  std::vector<OpenRange> open;  ///< Outermost first.
+
+  /// Empty if its process is on another host.
+  std::optional<bool> is_alive() const;
+};
+
+struct StartedRange : OpenRange {
+  const trace::Thread* thread = nullptr;
+  trace::AsyncKind kind = trace::AsyncKind::start_end;
+};
+
+/// Points into the source.
+struct Stacks {
+  std::vector<ThreadStack> threads;
+  std::vector<StartedRange> started;  ///< Oldest first.
+  trace::Anomalies anomalies;         ///< Only those that could make this picture wrong.
+};
+
+Stacks find_stacks(const trace::Source& source);
+
+/// Threads whose stacks have the same names, in the same state. The largest groups come first, so
+/// the odd ones end up next to the prompt.
+std::vector<std::vector<const ThreadStack*>> group_stacks(const Stacks& stacks);
+
+}  // namespace pushpop::analysis

@@ -1,0 +1,35 @@
+// Running the user's command as if nothing stood in between.
+#pragma once
+
+#include <sys/types.h>
+
+#include <csignal>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "cli/recorder_options.hpp"
+
+namespace pushpop::cli {
+
+/// Throws trace::Error unless the name leads to a file that may be executed.
+void check_executable(const std::string& name);
+
+class Child {
+ public:
+  /// Starts it with this process's descriptors, signal mask and ignored signals. Throws
+  /// trace::Error.
+  Child(const std::vector<std::string>& command, const Variables& variables);
+
+  pid_t pid() const { return pid_; }
+
+  /// Passes signals on until it ends, and returns its wait status. Calls `idle` a few times a
+  /// second.
+  int wait(const std::function<void()>& idle);
+
+ private:
+  pid_t pid_ = 0;
+  sigset_t relayed_{}, old_mask_{};
+};
+
+}  // namespace pushpop::cli

@@ -1,0 +1,68 @@
+#include "export/stacks.hpp"
+
+#include <unistd.h>
+
+#include <chrono>
+#include <memory>
+#include <thread>
+
+#include "cli/input.hpp"
+#include "export/anomalies.hpp"
+#include "export/text.hpp"
+#include "trace/error.hpp"
+
+namespace pushpop::cli {
+namespace {
+
+struct StacksArguments {
+  Input input;
+  bool watch = false;
+  std::string format = "table";
+};
+
+/// Returns whether the job may still change.
+bool show_stacks(const StacksArguments& arguments) {
+  const auto source = trace::open_source(
+      arguments.input.path, {.selection = arguments.input.selection, .only_open_ranges = true});
+  const analysis::Stacks stacks = analysis::find_stacks(*source);
+  if (arguments.format == "json") {
+    exports::write_stacks_json(stacks, stdout);
+  } else {
+    if (arguments.watch)
+      exports::write_text(stdout, isatty(STDOUT_FILENO) != 0 ? "\x1b[H\x1b[2J" : "\n");
+    exports::print_stacks(stacks, stdout);
+    std::fflush(stdout);
+    exports::print_anomalies(stacks.anomalies);
+  }
+  std::fflush(stdout);
+  bool may_change =
+      source->processes().empty() && std::filesystem::is_directory(arguments.input.path);
+  for (const trace::Process& process : source->processes()) {
+    may_change = may_change || process.fate == trace::Fate::running ||
+                 process.fate == trace::Fate::elsewhere;
+  }
+  return may_change;
+}
+
+const CommandRegistration stacks_registration([] {
+  const auto arguments = std::make_shared<StacksArguments>();
+  Options options{
+      flag("--watch", arguments->watch, "Refresh every second, until the job has ended"),
+      choice("--format", {"table", "json"}, arguments->format, "table by default")};
+  arguments->input.add_options(options);
+  // The present has no slices.
+  std::erase_if(options, [](const Option& option) {
+    return option.names == "--from" || option.names == "--to";
+  });
+  return Command{"stacks", "Show the open ranges of every thread of a live, hung or dead job",
+                 "  pushpop stacks run\n  pushpop stacks run --watch", std::move(options),
+                 [arguments] {
+                   while (show_stacks(*arguments) && arguments->watch) {
+                     std::this_thread::sleep_for(std::chrono::seconds(1));
+                   }
+                   return 0;
+                 }};
+});
+
+}  // namespace
+}  // namespace pushpop::cli

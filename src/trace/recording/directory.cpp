@@ -1,0 +1,112 @@
+#include "trace/recording/directory.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "trace/anomaly_kinds.hpp"
+#include "trace/error.hpp"
+#include "trace/recording/input_file.hpp"
+#include "trace/text.hpp"
+
+namespace pushpop::trace {
+namespace {
+
+/// Ours end in a long hexadecimal id, which keeps a user's `exports.defs` from passing for one.
+bool has_recording_stem(const std::filesystem::path& path) {
+  const std::string stem = path.stem();
+  const std::string id = stem.substr(stem.rfind('-') + 1);
+  return id.size() >= 8 && id.find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
+}  // namespace
+
+Listing list_recording(const std::filesystem::path& directory) {
+  using format::FileKind;
+  std::error_code error;
+  std::set<std::filesystem::path> paths;
+  for (const auto& entry : std::filesystem::directory_iterator(directory, error)) {
+    if (has_recording_stem(entry.path())) paths.insert(entry.path());
+  }
+  if (error) throw Error(fmt::format("cannot read '{}': {}", directory.string(), error.message()));
+
+  Listing listing;
+  std::set<std::filesystem::path> stems, unready;
+  for (const std::filesystem::path& path : paths) {
+    const std::string ending = path.extension();
+    const std::filesystem::path stem = directory / path.stem();
+    if (ending == format::ending(FileKind::launch)) {
+      listing.launches.push_back(path);
+    } else if (ending == format::ending(FileKind::switches)) {
+      listing.switches.push_back(path);
+    } else if (ending == format::failed_ending) {
+      listing.failures.push_back(path);
+      unready.insert(stem);
+    } else if (ending == format::starting_ending) {
+      unready.insert(stem);
+    } else if (ending == format::ending(FileKind::events) ||
+               ending == format::ending(FileKind::live) ||
+               ending == format::ending(FileKind::definitions)) {
+      stems.insert(stem);
+    } else {
+      continue;
+    }
+    listing.all.push_back(path);
+  }
+  for (const std::filesystem::path& stem : stems) {
+    // Asked again, since a listing can miss a file that is made or renamed while it is taken.
+    const auto starting = std::filesystem::path(stem).concat(format::starting_ending);
+    if (!unready.contains(stem) && !std::filesystem::exists(starting, error)) {
+      listing.processes.push_back(stem);
+    }
+  }
+  return listing;
+}
+
+std::filesystem::path file_of(std::filesystem::path stem, format::FileKind kind) {
+  return stem.concat(format::ending(kind));
+}
+
+HeaderResult read_header(const std::filesystem::path& path) {
+  const auto header = InputFile(path).read_as<format::FileHeader>(0);
+  if (header.magic != format::file_magic) return {};
+  if (header.version != format::version || !format::is_intact(header)) return {{}, header.version};
+  return {header, header.version};
+}
+
+void refuse_if_newer(std::uint32_t version, const std::filesystem::path& path) {
+  if (version <= format::version) return;
+  throw Error(
+      fmt::format("'{}' has format version {}, which is newer than this pushpop's ({}). "
+                  "Upgrade pushpop",
+                  path.string(), version, format::version));
+}
+
+void DamageLog::add(const std::filesystem::path& file, std::string_view problem) {
+  if (count_++ == 0) first_ = to_utf8(fmt::format("{}: {}", file.filename().string(), problem));
+}
+
+void DamageLog::report(const Process* process, Anomalies& anomalies) const {
+  if (count_ == 0) return;
+  add_anomaly(
+      anomalies,
+      {.kind = &kinds::damaged_file, .count = count_, .process = process, .detail = first_});
+}
+
+bool for_each_entry(std::string_view bytes, const std::function<void(const format::Entry&)>& take) {
+  bool whole = true;
+  while (!bytes.empty()) {
+    format::Entry entry;
+    if (format::read_entry(bytes, entry)) {
+      take(entry);
+      bytes.remove_prefix(format::entry_size(entry.body.size()));
+    } else {
+      whole = false;
+      bytes.remove_prefix(std::min<std::size_t>(8, bytes.size()));
+    }
+  }
+  return whole;
+}
+
+}  // namespace pushpop::trace

@@ -1,0 +1,52 @@
+// What the pushpop command writes into a recording. Each function throws Error.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+
+#include "format/file.hpp"
+
+namespace pushpop::trace {
+
+/// Creates the directory, for this user only, or checks that it holds no recording. With
+/// `overwrite`, it removes the files of one, and no others.
+void prepare_directory(const std::filesystem::path& directory, bool overwrite);
+
+/// Marks the directory as a recording, and notes when the job's processes were last seen alive.
+class LaunchLog {
+ public:
+  /// With `starts_now`, this moment is the recording's time 0.
+  LaunchLog(const std::filesystem::path& directory, bool starts_now);
+
+  const format::FileHeader& header() const { return header_; }
+
+  /// Looks for new processes, and notes those that have gone. Call it a few times a second. Like
+  /// note_death(), it throws nothing: the job matters more than these notes.
+  void watch();
+  /// The launcher's own child has just ended.
+  void note_death(std::int64_t pid);
+  /// Removes the file, as for a job that never began.
+  void remove() const;
+
+ private:
+  struct Watched {
+    std::optional<format::ProcessKey>
+        key;  ///< Empty once it has gone, or if it is not on this host.
+    std::int64_t seen_ns = 0;
+  };
+
+  void find_new_processes();
+  void note_gone(Watched& process) const;
+
+  std::filesystem::path directory_, path_;
+  format::FileHeader header_;
+  std::map<std::filesystem::path, Watched> processes_;
+};
+
+/// Resumes or pauses this host's processes, those yet to start included. Returns how many are
+/// running.
+std::size_t switch_recording(const std::filesystem::path& directory, bool on);
+
+}  // namespace pushpop::trace

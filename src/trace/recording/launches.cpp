@@ -1,0 +1,61 @@
+#include "trace/recording/launches.hpp"
+
+#include <algorithm>
+
+#include "trace/recording/input_file.hpp"
+
+namespace pushpop::trace {
+
+Launches::Launches(const Listing& listing, DamageLog& damage) {
+  for (const auto& path : listing.launches) read_file(path, damage);
+  for (const auto& path : listing.switches) read_file(path, damage);
+}
+
+void Launches::read_file(const std::filesystem::path& path, DamageLog& damage) {
+  const std::optional<format::FileHeader> header = read_header(path).header;
+  if (!header) return damage.add(path, "its header is damaged");
+  any_ = true;
+  const InputFile file(path);
+  const std::string bytes = file.read(sizeof *header, file.size());
+  const bool whole = for_each_entry(bytes, [&](const format::Entry& entry) {
+    if (entry.kind == format::EntryKind::sighting) {
+      const auto sighting = format::load<format::SightingEntry>(entry.body);
+      sightings_.emplace(sighting.key.pid, sighting);
+    } else if (entry.kind == format::EntryKind::turn) {
+      turns_[header->key.boot].push_back(format::load<format::EdgeEntry>(entry.body));
+    }
+  });
+  if (!whole) damage.add(path, "an entry is damaged");
+  if (header->start.monotonic_ns != 0) add_start(*header);
+}
+
+void Launches::add_start(const format::FileHeader& header) {
+  format::Anchor& first = first_anchors_.try_emplace(header.key.boot, header.start).first->second;
+  if (header.start.monotonic_ns < first.monotonic_ns) first = header.start;
+  first_wall_ns_ = first.wall_ns;
+  for (const auto& [boot, anchor] : first_anchors_) {
+    first_wall_ns_ = std::min(*first_wall_ns_, anchor.wall_ns);
+  }
+}
+
+std::int64_t Launches::origin(std::uint64_t boot) const {
+  const format::Anchor& first = first_anchors_.at(boot);
+  // Unsigned, so that nonsense wraps instead of overflowing.
+  return static_cast<std::int64_t>(static_cast<std::uint64_t>(first.monotonic_ns) - first.wall_ns +
+                                   *first_wall_ns_);
+}
+
+std::optional<std::int64_t> Launches::last_seen(const format::ProcessKey& key) const {
+  std::optional<std::int64_t> last;
+  for (auto [at, end] = sightings_.equal_range(key.pid); at != end; ++at) {
+    if (at->second.key == key) last = std::max(last.value_or(INT64_MIN), at->second.monotonic_ns);
+  }
+  return last;
+}
+
+std::vector<format::EdgeEntry> Launches::turns(std::uint64_t boot) const {
+  const auto found = turns_.find(boot);
+  return found != turns_.end() ? found->second : std::vector<format::EdgeEntry>();
+}
+
+}  // namespace pushpop::trace

@@ -1,0 +1,41 @@
+// What the pushpop command saw from outside, and the time axis that all processes share.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "format/entries.hpp"
+#include "trace/recording/directory.hpp"
+
+namespace pushpop::trace {
+
+class Launches {
+ public:
+  Launches(const Listing& listing, DamageLog& damage);
+
+  /// Whether any file of the command's was intact.
+  bool any() const { return any_; }
+
+  /// Call it for each process, before origin().
+  void add_start(const format::FileHeader& header);
+  /// Time 0 on one boot's monotonic clock. Boots are related through the wall clock.
+  std::int64_t origin(std::uint64_t boot) const;
+
+  /// If `record` saw the process go: the last monotonic time at which it lived.
+  std::optional<std::int64_t> last_seen(const format::ProcessKey& key) const;
+  /// Each `pushpop start` and `stop` on that boot.
+  std::vector<format::EdgeEntry> turns(std::uint64_t boot) const;
+
+ private:
+  void read_file(const std::filesystem::path& path, DamageLog& damage);
+
+  bool any_ = false;
+  std::map<std::uint64_t, format::Anchor> first_anchors_;
+  std::optional<std::int64_t> first_wall_ns_;
+  std::multimap<std::int64_t, format::SightingEntry> sightings_;  // By pid.
+  std::map<std::uint64_t, std::vector<format::EdgeEntry>> turns_;
+};
+
+}  // namespace pushpop::trace

@@ -1,0 +1,178 @@
+#include "trace/recording/live_file.hpp"
+
+#include <algorithm>
+#include <span>
+#include <thread>
+
+namespace pushpop::trace {
+namespace {
+
+constexpr std::uint64_t live_header_offset = sizeof(format::FileHeader);
+constexpr int tries_while_changing = 200;
+
+bool is_guarded(std::uint64_t value) { return value % format::guard == 0; }
+
+/// Calls `attempt` until it gives a value.
+template <typename Attempt>
+auto with_retries(bool is_changing, Attempt attempt) {
+  auto result = attempt();
+  for (int tries = 1; !result && is_changing && tries < tries_while_changing; ++tries) {
+    std::this_thread::yield();
+    result = attempt();
+  }
+  return result;
+}
+
+}  // namespace
+
+LiveFile::LiveFile(const std::filesystem::path& path, const format::FileHeader& header,
+                   bool is_changing, DamageLog& damage)
+    : path_(path), file_(path), header_(header), is_changing_(is_changing), damage_(damage) {}
+
+void LiveFile::report(std::string_view problem) const {
+  if (!is_changing_) damage_.add(path_, problem);
+}
+
+std::optional<format::State> LiveFile::read_state() const {
+  return with_retries(is_changing_, [this]() -> std::optional<format::State> {
+    const auto live = file_.read_as<format::LiveHeader>(live_header_offset);
+    const format::State& state = live.states[live.state_number % 2];
+    if (state.number != live.state_number || !format::is_intact(state)) return std::nullopt;
+    return state;
+  });
+}
+
+Tallies LiveFile::read_tallies() const {
+  Tallies tallies = file_.read_as<format::LiveHeader>(live_header_offset).tallies;
+  for (std::uint64_t& tally : tallies) {
+    if (!is_guarded(tally)) report("a count is damaged");
+    tally = is_guarded(tally) ? tally / format::guard : 0;
+  }
+  return tallies;
+}
+
+template <typename Visit>
+void LiveFile::for_each_region(format::RegionKind kind, Visit visit) const {
+  const std::optional<format::State> state = read_state();
+  const std::uint64_t file_size = file_.size();
+  const std::uint64_t end = state ? std::min(state->live_size, file_size) : file_size;
+  bool whole = !state || state->live_size <= file_size;
+  for (std::uint64_t offset = header_.page_size; offset < end;) {
+    const auto region = file_.read_as<format::RegionHeader>(offset);
+    if (!format::is_intact(region, header_.id) || region.size < format::region_alignment) {
+      whole = false;
+      offset += format::region_alignment;
+      continue;
+    }
+    const std::uint64_t size = std::min(region.size, end - offset);
+    if (region.kind == kind) visit(offset, size, region.cell_size);
+    offset += size;
+  }
+  if (!whole && kind == format::RegionKind::slot) report("it is cut short or damaged");
+}
+
+std::vector<LiveSlot> LiveFile::read_slots() {
+  std::vector<LiveSlot> slots;
+  for_each_region(format::RegionKind::slot, [&](std::uint64_t offset, std::uint64_t size, auto) {
+    std::optional<LiveSlot> slot =
+        with_retries(is_changing_, [&] { return try_slot(offset, size); });
+    if (!slot) {
+      report("a thread's last block is damaged");
+    } else if (slot->stream != 0) {
+      slots.push_back(std::move(*slot));
+    }
+  });
+  return slots;
+}
+
+std::optional<LiveSlot> LiveFile::try_slot(std::uint64_t offset, std::uint64_t size) {
+  // In this order: a writer changes the block's header before it overwrites any record.
+  const std::uint64_t block_offset = offset + offsetof(format::Slot, block);
+  const auto header = file_.read_as<format::BlockHeader>(block_offset);
+  const auto head = file_.read_as<format::SlotHeader>(offset + offsetof(format::Slot, head));
+  if (!is_guarded(head.owner) || !is_guarded(head.length) || !is_guarded(head.last_block) ||
+      !is_guarded(head.paused_count)) {
+    return std::nullopt;
+  }
+  LiveSlot slot{.stream = static_cast<std::uint32_t>(head.owner / format::guard)};
+  if (head.last_block != 0) slot.last_block = head.last_block / format::guard - 1;
+  if (slot.stream == 0 || head.length == 0) return slot;
+
+  const std::uint64_t length = head.length / format::guard - 1;
+  if (!format::is_intact(header, header_.id) || header.stream != slot.stream ||
+      size < sizeof(format::Slot)) {
+    return std::nullopt;
+  }
+  // A file that is cut short, which has been reported, still gives the records before the cut.
+  auto words = std::make_shared<Words>(
+      std::min(length, (size - sizeof(format::Slot)) / sizeof(format::Word)));
+  const std::uint64_t body_offset = offset + sizeof(format::Slot);
+  const std::size_t bytes = words->size() * sizeof(format::Word);
+  if (file_.read(body_offset, words->data(), bytes) != bytes ||
+      file_.read_as<format::BlockHeader>(block_offset).checksum != header.checksum) {
+    return std::nullopt;
+  }
+  const auto shown =
+      std::min<std::uint64_t>(head.paused_count / format::guard, head.paused_labels.size());
+  for (const std::uint32_t label : std::span(head.paused_labels.data(), shown)) {
+    if (!is_guarded(label)) return std::nullopt;
+    slot.paused_labels.push_back(label / format::guard);
+  }
+  slot.block = BlockRef{header, BlockPlace::live_file, body_offset, is_changing_ ? words : nullptr};
+  summarize(slot, *words);
+  return slot;
+}
+
+void LiveFile::summarize(LiveSlot& slot, const Words& words) {
+  format::BlockHeader& header = slot.block->header;
+  header.size = words.size() * sizeof(format::Word);
+  header.body_checksum =
+      format::checksum({reinterpret_cast<const char*>(words.data()), header.size});
+  header.flags |= format::block_flags::any_time;
+  header.last_ticks = header.base_ticks;
+  std::optional<format::RangeStart> last_end;
+  format::walk_records(words.data(), words.data() + words.size(), header.base_ticks,
+                       [&](const format::Word* record, std::uint64_t ticks) {
+                         slot.event_count += format::is_event(*record);
+                         header.last_ticks = ticks;
+                         if (format::is_sized(*record) &&
+                             format::type_of(*record) == format::RecordType::range_end) {
+                           last_end =
+                               format::load<format::RangeEndRecord>(format::body_of(record)).start;
+                         }
+                       });
+  // Only a thread's last end can have been caught with its cell not yet freed.
+  if (last_end) last_ends_.push_back(*last_end);
+}
+
+std::vector<OpenCell> LiveFile::read_cells() const {
+  std::vector<OpenCell> cells;
+  for_each_region(format::RegionKind::cells, [&](std::uint64_t offset, std::uint64_t size,
+                                                 std::size_t cell_size) {
+    if (cell_size < sizeof(format::CellHeader)) return;
+    const std::string bytes = file_.read(offset, size);
+    for (std::size_t at = format::first_cell_offset; at + cell_size <= bytes.size();
+         at += cell_size) {
+      const std::string_view cell(&bytes[at], cell_size);
+      const auto header = format::load<format::CellHeader>(cell);
+      if (header.seal == 0) continue;
+      if (header.words > (cell_size - sizeof header) / sizeof(format::Word) || header.words == 0 ||
+          header.seal != format::cell_seal(cell.data(), header.words)) {
+        report("an open range is damaged");
+      } else if (std::none_of(
+                     last_ends_.begin(), last_ends_.end(), [&](const format::RangeStart& ended) {
+                       return ended.id == header.start.id && ended.ticks == header.start.ticks;
+                     })) {
+        Words words(header.words);
+        std::memcpy(words.data(), cell.data() + sizeof header, words.size() * sizeof(format::Word));
+        cells.push_back({header, std::move(words)});
+      }
+    }
+  });
+  std::sort(cells.begin(), cells.end(), [](const OpenCell& a, const OpenCell& b) {
+    return a.header.start.ticks < b.header.start.ticks;
+  });
+  return cells;
+}
+
+}  // namespace pushpop::trace

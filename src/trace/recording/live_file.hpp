@@ -1,0 +1,61 @@
+// Reads a live file, which its process may be changing meanwhile. Takes no lock.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "format/live.hpp"
+#include "trace/recording/block_ref.hpp"
+#include "trace/recording/directory.hpp"
+#include "trace/recording/input_file.hpp"
+
+namespace pushpop::trace {
+
+/// A slot that a thread owns.
+struct LiveSlot {
+  std::uint32_t stream = 0;
+  std::optional<BlockRef> block;            ///< None if the thread was between two blocks.
+  std::optional<std::uint64_t> last_block;  ///< A position in the events file.
+  std::vector<std::uint32_t> paused_labels;
+  std::uint64_t event_count = 0;
+};
+
+/// A start/end range that is still open.
+struct OpenCell {
+  format::CellHeader header;
+  Words words;
+};
+
+using Tallies = std::array<std::uint64_t, std::tuple_size_v<decltype(format::LiveHeader::tallies)>>;
+
+class LiveFile {
+ public:
+  /// What looks torn is damage only if `is_changing` is false.
+  LiveFile(const std::filesystem::path& path, const format::FileHeader& header, bool is_changing,
+           DamageLog& damage);
+
+  std::optional<format::State> read_state() const;
+  Tallies read_tallies() const;
+  /// Call it before read_cells().
+  std::vector<LiveSlot> read_slots();
+  /// Leaves out the ranges whose ends read_slots() saw.
+  std::vector<OpenCell> read_cells() const;
+
+ private:
+  template <typename Visit>
+  void for_each_region(format::RegionKind kind, Visit visit) const;
+  std::optional<LiveSlot> try_slot(std::uint64_t offset, std::uint64_t size);
+  void summarize(LiveSlot& slot, const Words& words);
+  void report(std::string_view problem) const;
+
+  std::filesystem::path path_;
+  InputFile file_;
+  const format::FileHeader& header_;
+  bool is_changing_;
+  DamageLog& damage_;
+  std::vector<format::RangeStart> last_ends_;
+};
+
+}  // namespace pushpop::trace

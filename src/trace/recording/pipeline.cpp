@@ -1,0 +1,49 @@
+#include "trace/recording/pipeline.hpp"
+
+#include <algorithm>
+#include <thread>
+#include <vector>
+
+namespace pushpop::trace {
+
+void Pipeline::run(std::size_t count, unsigned workers,
+                   const std::function<void(unsigned, std::size_t)>& job) {
+  next_job_ = 0;
+  turns_ = {};
+  const auto work = [&](unsigned worker) {
+    try {
+      for (;;) {
+        std::unique_lock lock(mutex_);
+        if (failure_ || next_job_ == count) return;
+        const std::size_t number = next_job_++;
+        lock.unlock();
+        job(worker, number);
+      }
+    } catch (...) {
+      const std::lock_guard lock(mutex_);
+      if (!failure_) failure_ = std::current_exception();
+      changed_.notify_all();
+    }
+  };
+  {
+    std::vector<std::jthread> threads;
+    for (unsigned worker = 1; worker < std::min<std::size_t>(workers, count); ++worker) {
+      threads.emplace_back(work, worker);
+    }
+    work(0);
+  }
+  if (failure_) std::rethrow_exception(failure_);
+}
+
+void Pipeline::in_turn(std::size_t step, std::size_t number, const std::function<void()>& action) {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return failure_ || turns_[step] == number; });
+  if (failure_) throw Stopped();
+  lock.unlock();
+  action();
+  lock.lock();
+  ++turns_[step];
+  changed_.notify_all();
+}
+
+}  // namespace pushpop::trace

@@ -1,0 +1,225 @@
+#include "trace/recording/recorded_process.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "settings/host.hpp"
+#include "trace/anomaly_kinds.hpp"
+#include "trace/recording/streams.hpp"
+#include "trace/text.hpp"
+
+namespace pushpop::trace {
+namespace {
+
+using format::EntryKind;
+using format::FileKind;
+using format::Tally;
+
+std::string_view host_in(const format::FileHeader& header) {
+  return {header.host.data(), strnlen(header.host.data(), header.host.size())};
+}
+
+/// Whether it exited normally is only known later.
+Fate find_fate(const format::FileHeader& header, const LoadContext& context) {
+  const format::ProcessKey &key = header.key, &own = context.reader.key;
+  if (context.exec_monotonic_ns || context.launches.last_seen(key)) return Fate::vanished;
+  if (key.boot == own.boot && key.pid_namespace == own.pid_namespace) {
+    return key.birth != 0 && settings::birth_of(key.pid) == key.birth ? Fate::running
+                                                                      : Fate::vanished;
+  }
+  const bool rebooted = key.boot != own.boot && host_in(header) == host_in(context.reader);
+  return rebooted ? Fate::vanished : Fate::elsewhere;
+}
+
+std::vector<BlockRef> index_events(RecordedProcess& recorded, const LiveFile& live,
+                                   std::optional<format::State>& state, bool is_changing,
+                                   DamageLog& damage) {
+  if (!state) return recorded.events.index(0, recorded.events.size(), damage);
+  if (is_changing && recorded.header.ring_size != 0) {
+    recorded.events.freeze();
+    // What the process has given up since may have been overwritten during the copy.
+    const format::State later = live.read_state().value_or(*state);
+    state->events_begin = later.events_begin;
+    state->blocks_overwritten = later.blocks_overwritten;
+  }
+  return recorded.events.index(state->events_begin, state->events_end, damage);
+}
+
+/// For threads caught between two blocks, the one that has their open ranges.
+std::vector<BlockRef> last_appended_blocks(const EventsFile& events,
+                                           const std::vector<LiveSlot>& slots) {
+  std::vector<BlockRef> blocks;
+  for (const LiveSlot& slot : slots) {
+    if (slot.block || !slot.last_block) continue;
+    if (std::optional<BlockRef> block = events.block_at(*slot.last_block)) blocks.push_back(*block);
+  }
+  return blocks;
+}
+
+void read_definitions(RecordedProcess& recorded, const std::optional<format::State>& state,
+                      DamageLog& damage) {
+  const std::filesystem::path path = file_of(recorded.stem, FileKind::definitions);
+  const InputFile file(path);
+  const std::uint64_t size = state ? std::min(state->definitions_size, file.size()) : file.size();
+  constexpr std::uint64_t start = sizeof(format::FileHeader);
+  if (!recorded.definitions.read(file.read(start, std::max(size, start) - start)) ||
+      (state && size < state->definitions_size)) {
+    damage.add(path, "it is cut short or damaged");
+  }
+}
+
+void read_command(std::string_view arguments, Process& process) {
+  while (!arguments.empty()) {
+    const std::string_view argument = arguments.substr(0, arguments.find('\0'));
+    process.command.push_back(to_utf8(argument));
+    arguments.remove_prefix(std::min(argument.size() + 1, arguments.size()));
+  }
+  if (!process.command.empty()) process.name = std::filesystem::path(process.command[0]).filename();
+}
+
+void set_up_time(RecordedProcess& recorded, const Launches& launches) {
+  std::vector<format::Anchor> anchors{recorded.header.start, recorded.header.calibration};
+  for (const format::Entry& entry : recorded.definitions.entries()) {
+    if (entry.kind == EntryKind::anchor)
+      anchors.push_back(format::load<format::Anchor>(entry.body));
+  }
+  const ClockMap& clock = recorded.clock =
+      ClockMap(anchors, launches.origin(recorded.header.key.boot));
+  recorded.process->start_ns = clock.of_monotonic(anchors.front().monotonic_ns);
+  recorded.process->end_ns = clock.of_monotonic(anchors.back().monotonic_ns);
+
+  std::vector<Edge> turns, captures;
+  const auto add_turn = [&](const format::EdgeEntry& edge) {
+    turns.push_back({clock.of_monotonic(static_cast<std::int64_t>(edge.time)), edge.on != 0});
+  };
+  for (const format::EdgeEntry& edge : launches.turns(recorded.header.key.boot)) add_turn(edge);
+  format::PlanEntry plan{INT64_MIN, INT64_MAX, 0, 0};
+  for (const format::Entry& entry : recorded.definitions.entries()) {
+    const auto edge = format::load<format::EdgeEntry>(entry.body);
+    if (entry.kind == EntryKind::turn) add_turn(edge);
+    if (entry.kind == EntryKind::capture)
+      captures.push_back({clock.of_ticks(edge.time), edge.on != 0});
+    if (entry.kind == EntryKind::plan) plan = format::load<format::PlanEntry>(entry.body);
+  }
+  std::vector<Edge> timer;
+  if (plan.from_monotonic_ns != INT64_MIN)
+    timer.push_back({clock.of_monotonic(plan.from_monotonic_ns), true});
+  if (plan.to_monotonic_ns != INT64_MAX)
+    timer.push_back({clock.of_monotonic(plan.to_monotonic_ns), false});
+  recorded.windows.narrow(plan.from_monotonic_ns == INT64_MIN, timer);
+  recorded.windows.narrow(plan.starts_paused == 0, turns);
+  recorded.windows.narrow(plan.has_capture == 0, captures);
+}
+
+void find_end(RecordedProcess& recorded, const LoadContext& context, std::uint64_t exit_ticks) {
+  std::uint64_t ticks = std::max(exit_ticks, recorded.header.start.ticks);
+  for (const auto& [id, stream] : recorded.streams) {
+    for (const BlockRef& block : stream.blocks) ticks = std::max(ticks, block.header.last_ticks);
+  }
+  for (const BlockRef& block : recorded.gpu_blocks)
+    ticks = std::max(ticks, block.header.last_ticks);
+  for (const OpenCell& cell : recorded.open_cells) ticks = std::max(ticks, cell.header.start.ticks);
+
+  Process& process = *recorded.process;
+  process.end_ns = std::max(process.end_ns, recorded.clock.of_ticks(ticks));
+  std::optional<std::int64_t> seen;
+  if (process.fate == Fate::running) {
+    seen = settings::clock_ns(CLOCK_MONOTONIC);
+  } else if (context.exec_monotonic_ns) {
+    seen = context.exec_monotonic_ns;
+  } else if (exit_ticks == 0) {
+    seen = context.launches.last_seen(recorded.header.key);
+  }
+  if (seen) process.end_ns = std::max(process.end_ns, recorded.clock.of_monotonic(*seen));
+}
+
+void report_tallies(RecordedProcess& recorded, const format::State& state) {
+  const auto report = [&](const AnomalyKind& kind, std::uint64_t count, std::string detail = {}) {
+    if (count == 0) return;
+    add_anomaly(
+        recorded.anomalies,
+        {.kind = &kind, .count = count, .process = recorded.process, .detail = std::move(detail)});
+  };
+  report(kinds::write_failed, recorded.tally(Tally::write_failed));
+  report(kinds::size_limit_reached, recorded.tally(Tally::size_limit_reached));
+  report(kinds::out_of_memory, recorded.tally(Tally::out_of_memory));
+  report(kinds::name_too_long, recorded.tally(Tally::name_too_long));
+  report(kinds::payload_too_large, recorded.tally(Tally::payload_too_large));
+  report(kinds::stack_too_deep, recorded.tally(Tally::stack_too_deep));
+  report(kinds::too_many_open_ranges, recorded.tally(Tally::too_many_open_ranges));
+  report(kinds::too_many_definitions, recorded.tally(Tally::too_many_definitions));
+  report(kinds::gpu_records_dropped, recorded.tally(Tally::gpu_records_dropped));
+  report(kinds::gpu_unavailable, recorded.tally(Tally::gpu_unavailable));
+  report(kinds::write_failed, recorded.tally(Tally::unprotected_threads),
+         "the newest events of some threads were in memory only");
+  report(kinds::ring_overwritten, state.blocks_overwritten);
+  report(kinds::stale_view, recorded.process->fate == Fate::elsewhere ? 1 : 0,
+         recorded.process->host);
+}
+
+}  // namespace
+
+std::filesystem::path RecordedProcess::path_of(const BlockRef& block) const {
+  return block.place == BlockPlace::events_file ? events.path() : file_of(stem, FileKind::live);
+}
+
+bool RecordedProcess::read_block(const BlockRef& block, Words& words) const {
+  if (block.copy) {
+    words = *block.copy;
+    return true;
+  }
+  const std::size_t size = block.header.size;
+  words.resize(size / sizeof(format::Word));
+  const bool complete =
+      block.place == BlockPlace::events_file
+          ? events.read(block.position, words.data(), size)
+          : InputFile(path_of(block)).read(block.position, words.data(), size) == size;
+  return complete && block.header.codec == format::Codec::none &&
+         format::checksum({reinterpret_cast<const char*>(words.data()), size}) ==
+             block.header.body_checksum;
+}
+
+void load_process(RecordedProcess& recorded, const LoadContext& context, DamageLog damage,
+                  std::deque<Thread>& threads) {
+  const format::FileHeader& header = recorded.header;
+  Process& process = *recorded.process;
+  process.pid = static_cast<std::int32_t>(header.key.pid);
+  process.host = to_utf8(host_in(header));
+  if (header.rank >= 0) process.rank = header.rank;
+  process.fate = find_fate(header, context);
+  recorded.events = EventsFile(file_of(recorded.stem, FileKind::events), header);
+
+  const std::filesystem::path live_path = file_of(recorded.stem, FileKind::live);
+  const auto has_exited = [&] {
+    const auto state = LiveFile(live_path, header, true, damage).read_state();
+    return state && state->exit_ticks != 0;
+  };
+  if (process.fate == Fate::elsewhere && has_exited()) process.fate = Fate::exited;
+  const bool is_changing = process.fate == Fate::running || process.fate == Fate::elsewhere;
+
+  // In this order, each part has all that the parts before it refer to or follow from.
+  LiveFile live(live_path, header, is_changing, damage);
+  const std::vector<LiveSlot> slots = live.read_slots();
+  recorded.open_cells = live.read_cells();
+  std::optional<format::State> state = live.read_state();
+  if (!state) damage.add(live_path, "its state is damaged");
+  std::vector<BlockRef> blocks = context.only_live_blocks
+                                     ? last_appended_blocks(recorded.events, slots)
+                                     : index_events(recorded, live, state, is_changing, damage);
+  recorded.tallies = live.read_tallies();
+  read_definitions(recorded, state, damage);
+
+  const std::uint64_t exit_ticks = state ? state->exit_ticks : 0;
+  if (exit_ticks != 0 && process.fate == Fate::vanished) process.fate = Fate::exited;
+  for (const format::Entry& entry : recorded.definitions.entries()) {
+    if (entry.kind == EntryKind::command) read_command(entry.body, process);
+  }
+  set_up_time(recorded, context.launches);
+  build_streams(recorded, std::move(blocks), slots, context.only_live_blocks, damage);
+  add_threads(recorded, threads, context.only_live_blocks);
+  find_end(recorded, context, exit_ticks);
+  report_tallies(recorded, state.value_or(format::State{}));
+  damage.report(&process, recorded.anomalies);
+}
+
+}  // namespace pushpop::trace

@@ -1,0 +1,67 @@
+// One process's files, as they were when the recording was opened.
+#pragma once
+
+#include <deque>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "trace/recording/clock_map.hpp"
+#include "trace/recording/definitions.hpp"
+#include "trace/recording/events_file.hpp"
+#include "trace/recording/launches.hpp"
+#include "trace/recording/live_file.hpp"
+#include "trace/recording/windows.hpp"
+
+namespace pushpop::trace {
+
+/// What became of the ranges that are open at the end of a stream's last block.
+enum class StreamEnd : std::uint8_t {
+  lost,         ///< Later blocks are missing.
+  cut_off,      ///< The process is running, or was killed.
+  normal_exit,  ///< Of the thread or of the process.
+};
+
+/// One thread's blocks, in order. There may be gaps.
+struct Stream {
+  const Thread* thread = nullptr;
+  std::vector<BlockRef> blocks;
+  StreamEnd end = StreamEnd::lost;
+  std::vector<std::uint32_t> paused_labels;  ///< Of the last block.
+};
+
+struct RecordedProcess {
+  std::filesystem::path stem;
+  format::FileHeader header;
+  Process* process = nullptr;
+
+  Definitions definitions;
+  ClockMap clock;
+  Windows windows;
+  EventsFile events;
+  std::map<std::uint32_t, Stream> streams;
+  std::vector<OpenCell> open_cells;
+  std::vector<BlockRef> gpu_blocks;
+  Tallies tallies{};
+  Anomalies anomalies;  ///< Those found without reading any block.
+
+  /// False if the body is not there or fails its checksum.
+  bool read_block(const BlockRef& block, Words& words) const;
+  std::filesystem::path path_of(const BlockRef& block) const;
+  std::uint64_t tally(format::Tally what) const { return tallies[static_cast<std::size_t>(what)]; }
+};
+
+struct LoadContext {
+  const Launches& launches;
+  format::FileHeader reader;  ///< Who is reading, and where.
+  bool only_live_blocks;
+  /// When another image took over the process, if one did.
+  std::optional<std::int64_t> exec_monotonic_ns;
+};
+
+/// Fills in all of `recorded` and its process, given the stem and the header, and adds its threads.
+void load_process(RecordedProcess& recorded, const LoadContext& context, DamageLog damage,
+                  std::deque<Thread>& threads);
+
+}  // namespace pushpop::trace

@@ -1,0 +1,184 @@
+#include "trace/recording/recording_source.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "settings/host.hpp"
+#include "trace/anomaly_kinds.hpp"
+#include "trace/error.hpp"
+#include "trace/recording/gpu_blocks.hpp"
+#include "trace/recording/object_names.hpp"
+#include "trace/recording/scan.hpp"
+#include "trace/text.hpp"
+
+namespace pushpop::trace {
+namespace {
+
+using format::FileKind;
+
+struct FoundProcess {
+  std::filesystem::path stem;
+  format::FileHeader header;
+  DamageLog damage;
+  std::optional<std::int64_t> exec_monotonic_ns;
+};
+
+/// Any one of a process's three headers will do. With none, the whole process is lost.
+std::optional<FoundProcess> find_process(const std::filesystem::path& stem, DamageLog& lost) {
+  std::optional<format::FileHeader> header;
+  DamageLog damage;
+  std::uint32_t version = 0;
+  for (const FileKind kind : {FileKind::events, FileKind::definitions, FileKind::live}) {
+    const HeaderResult result = read_header(file_of(stem, kind));
+    version = std::max(version, result.version);
+    if (result.header && result.header->kind == kind &&
+        (!header || header->id == result.header->id)) {
+      header = result.header;
+    } else {
+      damage.add(file_of(stem, kind), "it is missing, or its header is damaged");
+    }
+  }
+  if (header) return FoundProcess{stem, *header, std::move(damage)};
+  refuse_if_newer(version, stem);
+  lost.add(stem, "none of this process's files can be read");
+  return std::nullopt;
+}
+
+/// Sorts by start, and tells each image when the next one under its pid began.
+void order_processes(std::vector<FoundProcess>& found, const Launches& launches) {
+  const auto start = [&](const FoundProcess& process) {
+    return static_cast<__int128>(process.header.start.monotonic_ns) -
+           launches.origin(process.header.key.boot);
+  };
+  std::stable_sort(found.begin(), found.end(), [&](const FoundProcess& a, const FoundProcess& b) {
+    return start(a) < start(b);
+  });
+  std::map<std::tuple<std::uint64_t, std::uint64_t, std::uint64_t, std::int64_t>, FoundProcess*>
+      latest;
+  for (FoundProcess& process : found) {
+    const format::ProcessKey& key = process.header.key;
+    FoundProcess*& before = latest[{key.boot, key.pid_namespace, key.birth, key.pid}];
+    if (before != nullptr && key.birth != 0)
+      before->exec_monotonic_ns = process.header.start.monotonic_ns;
+    before = &process;
+  }
+}
+
+class DirectorySource final : public RecordingSource {
+ public:
+  DirectorySource(const std::filesystem::path& directory, OpenOptions options)
+      : options_(std::move(options)) {
+    const Listing listing = list_recording(directory);
+    if (listing.all.empty()) {
+      throw Error(
+          fmt::format("'{}' is not a recording: it has no file that pushpop wrote. Name the "
+                      "directory that `pushpop record -o` or `pushpop env -o` was given",
+                      directory.string()));
+    }
+    DamageLog lost;
+    Launches launches(listing, lost);
+    std::vector<FoundProcess> found;
+    for (const std::filesystem::path& stem : listing.processes) {
+      if (std::optional<FoundProcess> process = find_process(stem, lost)) {
+        launches.add_start(process->header);
+        found.push_back(std::move(*process));
+      }
+    }
+    const bool has_damaged_files =
+        !listing.processes.empty() || (!listing.launches.empty() && !launches.any());
+    if (found.empty() && has_damaged_files) {
+      for (const auto& path : listing.launches) refuse_if_newer(read_header(path).version, path);
+      throw Error(
+          fmt::format("nothing in '{}' is usable: every file is damaged. Copy the recording "
+                      "again from where it was made",
+                      directory.string()));
+    }
+    lost.report(nullptr, anomalies_);
+    for (const std::filesystem::path& path : listing.failures) {
+      add_anomaly(anomalies_, {.kind = &kinds::process_not_recorded,
+                               .count = 1,
+                               .detail = to_utf8(path.stem().string())});
+    }
+    order_processes(found, launches);
+    load(found, launches);
+  }
+
+  const std::deque<Process>& processes() const override { return processes_; }
+  const std::deque<Thread>& threads() const override { return threads_; }
+  std::span<const ObjectName> object_names() const override { return object_names_; }
+
+  Anomalies scan(const Scan& scan) const override {
+    Anomalies anomalies = anomalies_;
+    scan_parts(parts_, scan, {options_.selection, scan.payloads, options_.only_open_ranges},
+               options_.progress, anomalies);
+    return anomalies;
+  }
+
+  bool has_gpu_records() const override {
+    return std::any_of(recorded_.begin(), recorded_.end(), [](const RecordedProcess& recorded) {
+      return !recorded.gpu_blocks.empty();
+    });
+  }
+
+  void scan_gpu(const Process& process,
+                const std::function<void(const GpuBatch&)>& take) const override {
+    scan_gpu_blocks(recorded_[process.index], options_.selection, take);
+  }
+
+  RecordingOutline outline() const override {
+    RecordingOutline outline{.processes = recorded_.size()};
+    for (const RecordedProcess& recorded : recorded_) {
+      outline.any_filtered |= recorded.tally(format::Tally::filtered) != 0;
+      outline.capture_instances =
+          std::max(outline.capture_instances, recorded.tally(format::Tally::capture_instances));
+      for (const Window& window : recorded.windows.all()) {
+        outline.any_window_opened |= window.open_ns <= recorded.process->end_ns &&
+                                     window.close_ns >= recorded.process->start_ns;
+      }
+      for (const format::Entry& entry : recorded.definitions.entries()) {
+        if (entry.kind == format::EntryKind::near_miss)
+          outline.near_misses.insert(to_utf8(entry.body));
+      }
+    }
+    return outline;
+  }
+
+ private:
+  void load(std::vector<FoundProcess>& found, const Launches& launches) {
+    const format::FileHeader reader = settings::own_header();
+    for (FoundProcess& each : found) {
+      if (!options_.selection.keeps_process(static_cast<std::int32_t>(each.header.key.pid)))
+        continue;
+      RecordedProcess& recorded = recorded_.emplace_back();
+      recorded.stem = each.stem;
+      recorded.header = each.header;
+      recorded.process =
+          &processes_.emplace_back(Process{.index = static_cast<std::uint32_t>(processes_.size())});
+      load_process(recorded, {launches, reader, options_.only_open_ranges, each.exec_monotonic_ns},
+                   std::move(each.damage), threads_);
+      for (const Anomaly& anomaly : recorded.anomalies) add_anomaly(anomalies_, anomaly);
+      add_object_names(recorded, object_names_);
+      plan_parts(recorded, options_.selection, parts_);
+    }
+  }
+
+  OpenOptions options_;
+  std::deque<Process> processes_;
+  std::deque<Thread> threads_;
+  std::deque<RecordedProcess> recorded_;
+  std::vector<ObjectName> object_names_;
+  std::vector<Part> parts_;
+  Anomalies anomalies_;
+};
+
+}  // namespace
+
+std::unique_ptr<RecordingSource> open_recording(const std::filesystem::path& directory,
+                                                const OpenOptions& options) {
+  return std::make_unique<DirectorySource>(directory, options);
+}
+
+}  // namespace pushpop::trace

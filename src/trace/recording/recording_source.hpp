@@ -1,0 +1,32 @@
+// A Source for a directory that the recorder wrote.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <set>
+#include <string>
+
+#include "trace/source.hpp"
+
+namespace pushpop::trace {
+
+/// What can explain a recording with nothing in it.
+struct RecordingOutline {
+  std::size_t processes = 0;
+  bool any_filtered = false;
+  bool any_window_opened = false;
+  std::uint64_t capture_instances = 0;  ///< The most in any one process.
+  std::set<std::string> near_misses;    ///< Of the --capture name, with that name if it was seen.
+};
+
+class RecordingSource : public Source {
+ public:
+  virtual RecordingOutline outline() const = 0;
+};
+
+/// Throws Error if it is no recording, is of a newer format, or has nothing usable.
+std::unique_ptr<RecordingSource> open_recording(const std::filesystem::path& directory,
+                                                const OpenOptions& options = {});
+
+}  // namespace pushpop::trace
