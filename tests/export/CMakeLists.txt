@@ -1,2 +1,4 @@
 pushpop_program(scripted_export scripted_export.cpp)
 target_link_libraries(scripted_export PRIVATE pushpop_export)
+
+pushpop_program(timeline_client timeline_client.cpp)
