@@ -42,8 +42,8 @@ class Histogram {
  private:
   static constexpr int bucket_bits = 7;
   static constexpr int dropped_bits = 52 - bucket_bits;
-  /// Added to each duration, so that those below it get a bucket each.
-  static constexpr double offset = 1 << bucket_bits;
+  /// Added to each duration, since 0 is on no logarithmic scale.
+  static constexpr double offset = 1;
 
   /// A double's exponent and leading digits are a logarithmic scale, in three instructions.
   static std::size_t bucket_of(trace::Nanos duration) {

@@ -1,0 +1,1 @@
+pushpop_benchmark(diff_gate_steps steps.cpp)

@@ -1,0 +1,149 @@
+import json
+import random
+
+import pytest
+from harness import pushpop
+
+pytestmark = pytest.mark.sanitize
+
+MS = 1_000_000
+
+
+@pytest.fixture
+def durations(capture):
+    """A capture with these durations for each name."""
+
+    def write(**by_name):
+        with capture() as (export, recording):
+            for export.tid, (name, values) in enumerate(by_name.items(), 1):
+                start = 0
+                for value in values:
+                    export.push_pop(name, start, start + int(value))
+                    start += int(value) + 1
+        return recording
+
+    return write
+
+
+def diff(*arguments, **options):
+    rows = json.loads(pushpop("diff", *arguments, "--format", "json", **options).stdout)["rows"]
+    return {row["name"]: row for row in rows}
+
+
+def verdicts(*arguments, **options):
+    return {name: row["verdict"] for name, row in diff(*arguments, **options).items()}
+
+
+def test_largest_effect_first_with_new_and_vanished_ranges(durations):
+    old = durations(same=[MS] * 9, slow=[MS] * 10, fast=[9 * MS] * 10, gone=[5 * MS])
+    new = durations(same=[MS] * 9, slow=[2 * MS] * 20, fast=[MS] * 10, added=[7 * MS])
+    rows = diff(old, new)
+    assert [(name, row["verdict"]) for name, row in rows.items()] == [
+        ("fast", "faster"),
+        ("slow", "slower"),
+        ("added", "new"),
+        ("gone", "vanished"),
+        ("same", "same"),
+    ]
+    wanted = {"old_count": 10, "new_count": 20, "old_total_ns": 10 * MS, "new_total_ns": 40 * MS}
+    wanted |= {"new_median_ns": 2 * MS, "total_change_percent": 300, "median_change_percent": 100}
+    assert wanted.items() <= rows["slow"].items()
+    assert rows["added"]["old_median_ns"] is None
+
+
+def test_the_gate(durations):
+    old, new = durations(step=[MS] * 20), durations(step=[1.1 * MS] * 20, added=[MS])
+    result = pushpop("diff", old, new, "--fail-above", 5, status=1)
+    assert "step: median time is up 10.0%" in result.stderr
+    assert "regressed" in result.stdout
+    assert verdicts(old, new, "--fail-above", 15)["step"] == "slower"
+    assert verdicts(new, old, "--fail-above", 0)["step"] == "faster"
+
+
+def test_more_calls_fail_only_by_total(durations):
+    old, new = durations(query=[MS] * 20), durations(query=[MS] * 40)
+    pushpop("diff", old, new, "--fail-above", 5)
+    pushpop("diff", old, new, "--fail-above", 5, "--metric", "total", status=1)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ([MS] * 20, [MS] * 17 + [50 * MS] * 3),
+        ([MS] * 501 + [9 * MS] * 500, [MS] * 500 + [9 * MS] * 501),
+        ([40] * 1000, [70] * 1000),
+        ([10 * MS], [12 * MS]),
+    ],
+    ids=["preempted", "two clusters", "nanoseconds", "one instance"],
+)
+def test_noise_passes(durations, old, new):
+    assert verdicts(durations(a=old), durations(a=new), "--fail-above", 0) == {"a": "same"}
+
+
+def test_a_lone_instance_that_doubles_fails(durations):
+    pushpop("diff", durations(a=[10 * MS]), durations(a=[20 * MS]), "--fail-above", 5, status=1)
+
+
+def test_rates_on_seeded_noise(durations):
+    rng = random.Random(3)
+
+    def run(scale):
+        noisy = lambda: [scale * MS * rng.lognormvariate(0, 0.05) for _ in range(50)]  # noqa: E731
+        return durations(**{f"range{number}": noisy() for number in range(100)})
+
+    old = run(1)
+    assert set(verdicts(old, run(1), "--fail-above", 0).values()) == {"same"}
+    slowed = verdicts(old, run(1.1), "--fail-above", 5, status=1)
+    assert list(slowed.values()).count("regressed") >= 90
+
+
+def test_slower_kernels_fail_behind_unchanged_launches(capture, tmp_path):
+    def run(kernel_ns):
+        with capture() as (export, recording):
+            for start in range(0, 20 * MS, 2 * MS):
+                export.push_pop("step", start, start + 5000)
+                export.launch(start + 10, start + 100, start + 100 + kernel_ns + start // 1000)
+        return recording
+
+    old, new = run(MS), run(1_200_000)
+    row = diff(old, new, "--fail-above", 5, status=1)["step"]
+    assert (row["metric"], row["new_gpu_busy_ns"] - row["old_gpu_busy_ns"]) == ("gpu", 2 * MS)
+    pushpop("diff", old, new, "--fail-above", 5, "--metric", "median")
+    (tmp_path / "old.json").write_text(json.dumps(old.stats()))
+    assert diff(tmp_path / "old.json", new) == diff(old, new)
+
+
+def test_a_saved_summary_stands_for_its_recording(durations, tmp_path):
+    old = durations(step=range(MS, 2 * MS, 1000), other=[5])
+    new = durations(step=range(2 * MS, 3 * MS, 1000))
+    text = pushpop("stats", old, "--format", "json").stdout
+    (tmp_path / "baseline").write_text(text)
+    assert diff(tmp_path / "baseline", new) == diff(old, new)
+    assert diff("/dev/stdin", new, "--metric", "total", input=text) == diff(
+        old, new, "--metric", "total"
+    )
+    assert list(diff(tmp_path / "baseline", new, "--exclude", "other")) == ["step"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        '{"rows": [',
+        "[" * 100_000,
+        '{"rows": 3}',
+        '{"rows": [1]}',
+        '{"rows": [{"name": "a", "domain": "", "depth": 0}]}',
+        '{"rows": [{"name": "a", "domain": "", "style": "push_pop", "count": -1}]}',
+    ],
+    ids=range(7),
+)
+def test_other_json_is_refused(durations, tmp_path, text):
+    (tmp_path / "old.json").write_text(text)
+    result = pushpop("diff", tmp_path / "old.json", durations(a=[1]), status=2)
+    assert "is not a saved summary" in result.stderr
+
+
+def test_a_gate_with_nothing_to_compare_is_an_error(durations):
+    result = pushpop("diff", durations(a=[MS]), durations(b=[MS]), "--fail-above", 5, status=2)
+    assert "nothing to judge" in result.stderr
