@@ -58,11 +58,15 @@ class alignas(64) TreeWorker {
   /// `gpu` is null if there is no GPU work.
   void take(const trace::Batch& batch, NameId root, const Attribution* gpu) {
     const std::span<const NameId> names = labels_.resolve(batch);
+    last_by_label_.assign(names.size(), {});
     std::optional<Attribution::Cursor> cursor;
     if (gpu != nullptr) cursor.emplace(*gpu, *batch.thread);
     nesting_.walk(batch, paths.child(CallNode::no_parent, root),
                   [&](std::uint32_t parent, const trace::Range& range, bool is_enclosing) {
-                    const std::uint32_t node = paths.child(parent, names[range.label]);
+                    LastLookup& last = last_by_label_[range.label];
+                    if (last.parent != parent)
+                      last = {parent, paths.child(parent, names[range.label])};
+                    const std::uint32_t node = last.node;
                     if (is_enclosing) return node;
                     paths.totals[node].add(range, range.self_ns);
                     if (cursor) paths.totals[node].gpu.add(cursor->time_of(range));
@@ -73,6 +77,13 @@ class alignas(64) TreeWorker {
   PathTotals paths;
 
  private:
+  /// Most labels have the same parent each time.
+  struct LastLookup {
+    std::uint32_t parent = CallNode::no_parent;
+    std::uint32_t node = 0;
+  };
+
+  std::vector<LastLookup> last_by_label_;
   LabelResolver labels_;
   Nesting<std::uint32_t> nesting_;
 };

@@ -6,7 +6,7 @@
 
 namespace pushpop::analysis {
 
-/// Numbers keys from 0 in the order they are first seen. The call tree asks once for each range,
+/// Numbers keys from 0 in the order they are first seen. Reports ask up to once a range,
 /// where std::unordered_map's division and pointer chase would cost more than all the rest.
 class IdMap {
  public:
@@ -37,7 +37,7 @@ class IdMap {
     return slot;
   }
 
-  std::uint32_t add(std::uint64_t key) {
+  [[gnu::noinline]] std::uint32_t add(std::uint64_t key) {
     if (keys_.size() * 4 >= slots_.size()) {
       --shift_;
       slots_.assign(slots_.size() * 2, absent);

@@ -37,9 +37,9 @@ void note_shared_rows(trace::Anomalies& anomalies, std::uint64_t count) {
 }
 
 NameTable::Key::Key(std::string_view domain, std::string_view name)
-    : domain(domain),
-      name(name),
-      hash(XXH3_64bits(name.data(), name.size()) + 3 * XXH3_64bits(domain.data(), domain.size())) {}
+    : domain(domain), name(name), hash(XXH3_64bits(name.data(), name.size())) {
+  if (!domain.empty()) hash += 3 * XXH3_64bits(domain.data(), domain.size());
+}
 
 NameTable::Key NameTable::key_of(std::string_view domain, std::string_view name) const {
   return {domain, options_.keep_suffixes ? name : without_pytorch_suffix(name)};

@@ -21,6 +21,10 @@ struct SlowInstance {
 };
 
 struct SlowestOfName {
+  bool may_list(const trace::Range& range) const {
+    return duration_of(range) >= duration_of(slowest.back().range);
+  }
+
   void offer(const SlowInstance& instance, std::size_t most) {
     limit = most;
     if (slowest.size() == limit) {
@@ -83,17 +87,18 @@ class OutlierSearch {
     scan_.take = [&](unsigned worker, const trace::Batch& batch) {
       const std::span<const NameId> names = labels_[worker].resolve(batch);
       EntriesByKey<SlowestOfName>& own = gatherer.begin_batch(worker);
-      const auto add = [&](const SlowInstance& instance, Style style) {
-        if (!instance.range.whole()) return;
-        SlowestOfName& entry = own.at(row_key(names[instance.range.label], style));
-        entry.statistics.add(instance.range, instance.range.self_ns);
-        entry.offer(instance, options_.slowest);
+      const auto add = [&](const trace::Range& range, const trace::Thread* thread, Style style) {
+        if (!range.whole()) return;
+        SlowestOfName& entry = own.at(row_key(names[range.label], style));
+        entry.statistics.add(range, range.self_ns);
+        if (entry.slowest.size() < options_.slowest || entry.may_list(range)) {
+          entry.offer({range, thread}, options_.slowest);
+        }
       };
-      for (const trace::Range& range : batch.ranges) add({range, batch.thread}, Style::push_pop);
-      for (const trace::AsyncRange& range : batch.async_ranges) {
-        SlowInstance instance{range, range.thread};
-        instance.range.self_ns = duration_of(range);
-        if (is_start_end(range)) add(instance, Style::start_end);
+      for (const trace::Range& range : batch.ranges) add(range, batch.thread, Style::push_pop);
+      for (trace::AsyncRange range : batch.async_ranges) {
+        range.self_ns = duration_of(range);
+        if (is_start_end(range)) add(range, range.thread, Style::start_end);
       }
     };
     trace::Anomalies anomalies = source_.scan(scan_);
@@ -110,10 +115,13 @@ class OutlierSearch {
     return anomalies;
   }
 
-  std::uint32_t group_of(const SlowInstance& instance, NameId name) const {
+  std::uint32_t group_of(const trace::Range& range, const trace::Thread* thread,
+                         NameId name) const {
     const std::uint32_t id = by_row_.ids.find(row_key(name, Style::push_pop));
-    if (!instance.range.whole() || id == IdMap::absent) return no_group;
+    if (!range.whole() || id == IdMap::absent) return no_group;
     const SlowestOfName& entry = by_row_.entries[id];
+    if (!entry.may_list(range)) return entry.first_group;
+    const SlowInstance instance{range, thread};
     if (entry.slowest.back().rank() < instance.rank()) return entry.first_group;
     const auto listed = std::partition_point(
         entry.slowest.begin(), entry.slowest.end(),
@@ -131,7 +139,7 @@ class OutlierSearch {
             if (group != no_group && !is_enclosing) {
               own.at(IdMap::pair(group, names[range.label])).total_ns += duration_of(range);
             }
-            return group_of({range, batch.thread}, names[range.label]);
+            return group_of(range, batch.thread, names[range.label]);
           });
     };
     source_.scan(scan_);

@@ -1,14 +1,19 @@
 #include "analysis/pytorch_names.hpp"
 
+#include <cstring>
+
 namespace pushpop::analysis {
 namespace {
 
-/// Removes `key` and the digits after it from the front of the text, if it starts with both.
-void skip_numbered_field(std::string_view& text, std::string_view key) {
-  if (!text.starts_with(key)) return;
-  std::size_t end = key.size();
+/// Removes `key` and the digits after it from the front of the text, if it starts with both. The
+/// key's size is a constant so that comparing it takes no call: PyTorch needs this for each range.
+template <std::size_t size>
+void skip_numbered_field(std::string_view& text, const char (&key)[size]) {
+  constexpr std::size_t key_size = size - 1;
+  if (text.size() <= key_size || std::memcmp(text.data(), key, key_size) != 0) return;
+  std::size_t end = key_size;
   while (end < text.size() && text[end] >= '0' && text[end] <= '9') ++end;
-  if (end > key.size()) text.remove_prefix(end);
+  if (end > key_size) text.remove_prefix(end);
 }
 
 bool is_pytorch_suffix(std::string_view text) {

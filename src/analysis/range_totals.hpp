@@ -30,14 +30,22 @@ struct RangeTotals {
 
   void add(const trace::Range& range, trace::Nanos self) {
     if (range.whole()) [[likely]] {
-      ++count;
-      total_ns += std::uint64_t(duration_of(range));
-      self_ns += std::uint64_t(self);
+      add_whole(duration_of(range), self);
     } else {
-      ++(range.unfinished ? unfinished : clipped);
-      partial_ns += std::uint64_t(duration_of(range));
-      partial_self_ns += std::uint64_t(self);
+      add_partial(range, self);
     }
+  }
+
+  void add_whole(std::uint64_t duration, std::uint64_t self) {
+    ++count;
+    total_ns += duration;
+    self_ns += self;
+  }
+
+  void add_partial(const trace::Range& range, std::uint64_t self) {
+    ++(range.unfinished ? unfinished : clipped);
+    partial_ns += std::uint64_t(duration_of(range));
+    partial_self_ns += self;
   }
 
   void merge(const RangeTotals& other) {

@@ -50,11 +50,12 @@ struct RangeStatistics : RangeTotals {
   TotalNanos gpu_busy_squares = 0;
 
   void add(const trace::Range& range, trace::Nanos self) {
-    const bool whole = range.whole();
-    const trace::Nanos duration = duration_of(range);
-    RangeTotals::add(range, self);
-    if (!whole) [[unlikely]]
+    if (!range.whole()) [[unlikely]] {
+      add_partial(range, self);
       return;
+    }
+    const trace::Nanos duration = duration_of(range);
+    add_whole(duration, self);
     if (duration < min_ns) min_ns = duration;
     if (duration > max_ns) max_ns = duration;
     histogram.add(duration);
