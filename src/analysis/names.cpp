@@ -4,16 +4,12 @@
 #include <xxhash.h>
 
 #include "analysis/pytorch_names.hpp"
+#include "trace/anomaly_kinds.hpp"
 
 namespace pushpop::analysis {
 namespace {
 
 constexpr std::size_t most_name_patterns = 4096;
-
-constexpr trace::AnomalyKind too_many_names{"too_many_names", trace::Severity::note,
-                                            "There were more distinct names or call paths than a "
-                                            "report keeps, so the later ones share rows",
-                                            "Raise --max-names, or put what varies in a payload"};
 
 std::string with_numbers_masked(std::string_view name) {
   std::string pattern;
@@ -33,7 +29,8 @@ std::string qualified_name(std::string_view domain, std::string_view name) {
 }
 
 void note_shared_rows(trace::Anomalies& anomalies, std::uint64_t count) {
-  if (count > 0) trace::add_anomaly(anomalies, {.kind = &too_many_names, .count = count});
+  if (count > 0)
+    trace::add_anomaly(anomalies, {.kind = &trace::kinds::too_many_names, .count = count});
 }
 
 NameTable::Key::Key(std::string_view domain, std::string_view name)
