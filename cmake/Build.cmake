@@ -10,9 +10,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>")
 
 find_package(Threads REQUIRED)
-if(NOT PUSHPOP_NVTX_INCLUDE_DIR)
-  message(FATAL_ERROR "The recorder needs NVIDIA's NVTX 3 headers. Run `./dev deps` to get them, "
-    "or set PUSHPOP_NVTX_INCLUDE_DIR to the folder that holds nvtx3/nvToolsExt.h.")
+if(NOT EXISTS ${PUSHPOP_NVTX_INCLUDE_DIR}/nvtx3/nvToolsExtSemanticsTime.h)
+  unset(PUSHPOP_NVTX_INCLUDE_DIR CACHE)  # so that the next run looks again
+  message(FATAL_ERROR "The recorder needs the headers of NVTX 3.3 (CUDA 13) or later. "
+    "Run `./dev deps` to get them, or set PUSHPOP_NVTX_INCLUDE_DIR to the folder with nvtx3/.")
 endif()
 
 # So that a plain find_path() finds cuda.h and cupti.h.

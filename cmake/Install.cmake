@@ -6,7 +6,7 @@ install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}
 set_target_properties(pushpop_headers PROPERTIES EXPORT_NAME headers)
 install(TARGETS pushpop_headers EXPORT pushpop)
 
-if(TARGET pushpop AND TARGET pushpop_recorder)
+if(PUSHPOP_BUILD_TOOLS)
   # Not CMAKE_INSTALL_LIBDIR: the command looks for the recorder in ../lib on every system.
   set_target_properties(pushpop_recorder PROPERTIES EXPORT_NAME recorder)
   install(TARGETS pushpop pushpop_recorder EXPORT pushpop

@@ -7,8 +7,8 @@ pytest=pytest==9.2.0
 need_build_tools() {
   need_debian g++ cmake ninja-build pkgconf libboost-dev libcli11-dev libcpp-httplib-dev \
     libfmt-dev libprotozero-dev libsqlite3-dev libutfcpp-dev libxxhash-dev rapidjson-dev
-  # Older toolkits lack the counter extension.
-  toolkit_has nvtx3/nvToolsExtCounters.h || need_cuda_wheels nvidia-nvtx==13.0.85
+  # The recorder needs NVTX 3.3, which added this header.
+  toolkit_has nvtx3/nvToolsExtSemanticsTime.h || need_cuda_wheels nvidia-nvtx==13.0.85
 }
 
 need_test_code() {
