@@ -2,6 +2,7 @@
 #include <pushpop/inject.hpp>
 #include <type_traits>
 
+#include "recorder/extensions/attach.hpp"
 #include "recorder/fast_path.hpp"
 #include "recorder/names.hpp"
 #include "recorder/push_pop.hpp"
@@ -100,6 +101,7 @@ constexpr auto core_handlers = inject::table(
 bool attach(const inject::Client& client) {
   if (!is_loaded()) return false;
   { const Lock starts_the_process; }
+  install_extension_handlers(client);
   return static_cast<bool>(inject::install(client, core_handlers));
 }
 

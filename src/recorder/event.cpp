@@ -1,11 +1,13 @@
 #include "recorder/event.hpp"
 
+#include <nvtx3/nvToolsExtPayload.h>
 #include <utf8/unchecked.h>
 
 #include <algorithm>
 #include <cstring>
 
 #include "recorder/block_writer.hpp"
+#include "recorder/extensions/blobs.hpp"
 #include "recorder/process.hpp"
 #include "recorder/thread.hpp"
 
@@ -13,9 +15,6 @@ namespace pushpop::recorder {
 namespace {
 
 using format::Mistake;
-
-// NVTX_PAYLOAD_TYPE_EXT, which old headers lack.
-constexpr auto blobs_payload_type = static_cast<std::int32_t>(0xDFBD0009);
 
 std::string_view cut_name(const char* text, std::size_t size) {
   if (size > max_name_size) {
@@ -29,9 +28,9 @@ std::string_view cut_name(const char* text, std::size_t size) {
 
 void read_payload(Thread& thread, const nvtxEventAttributes_t& attributes, Event& event) {
   const std::int32_t type = attributes.payloadType;
-  if (type == blobs_payload_type) {
-    event.blobs = read_blobs(thread, reinterpret_cast<const Blob*>(attributes.payload.ullValue),
-                             static_cast<std::uint32_t>(attributes.reserved0));
+  if (type == NVTX_PAYLOAD_TYPE_EXT) {
+    read_blobs(thread, reinterpret_cast<const Blob*>(attributes.payload.ullValue),
+               static_cast<std::uint32_t>(attributes.reserved0), event);
   } else if (type >= NVTX_PAYLOAD_TYPE_UNSIGNED_INT64 && type <= NVTX_PAYLOAD_TYPE_FLOAT) {
     event.has_scalar = true;
     event.scalar = scalar_of(attributes);
@@ -98,25 +97,6 @@ void read_message(Thread& thread, std::int32_t type, nvtxMessageValue_t message,
   } else if (type != NVTX_MESSAGE_UNKNOWN) {
     record_mistake(thread, Mistake::malformed_attributes);
   }
-}
-
-std::span<const Blob> read_blobs(Thread& thread, const Blob* blobs, std::size_t count) {
-  if (blobs == nullptr && count != 0) {
-    record_mistake(thread, Mistake::malformed_attributes);
-    return {};
-  }
-  bool cut = count > max_blobs;
-  count = std::min(count, max_blobs);
-  std::size_t room = max_payload_size;
-  for (std::size_t index = 0; index < count; ++index) {
-    Blob& blob = thread.blob_scratch[index] = blobs[index];
-    if (blob.bytes == nullptr || blob.size == SIZE_MAX) blob.size = 0;
-    cut = cut || blob.size > room;
-    blob.size = std::min(blob.size, room);
-    room -= blob.size;
-  }
-  if (cut) tally(format::Tally::payload_too_large);
-  return {thread.blob_scratch.data(), count};
 }
 
 Event read_event(Thread& thread, nvtxDomainHandle_t domain,

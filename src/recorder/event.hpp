@@ -7,6 +7,7 @@
 #include <span>
 #include <string_view>
 
+#include "format/extensions.hpp"
 #include "format/records.hpp"
 
 namespace pushpop::recorder {
@@ -33,7 +34,7 @@ struct Event {
 };
 
 /// A domain's handle is its id. A string's is its id plus this, so neither passes for the other.
-inline constexpr std::uintptr_t first_string_handle = 0x1000'0000;
+inline constexpr std::uintptr_t first_string_handle = format::first_string_handle;
 
 // Each of these records any mistake that it finds, and makes do.
 
@@ -43,8 +44,6 @@ std::string_view read_text(Thread& thread, const char* text);
 std::string_view read_text(Thread& thread, const wchar_t* text);
 /// Sets the event's text or string.
 void read_message(Thread& thread, std::int32_t type, nvtxMessageValue_t message, Event& event);
-/// Cut to the limits, in the thread's scratch space.
-std::span<const Blob> read_blobs(Thread& thread, const Blob* blobs, std::size_t count);
 
 Event read_event(Thread& thread, nvtxDomainHandle_t domain,
                  const nvtxEventAttributes_t* attributes);

@@ -93,7 +93,8 @@ struct Thread {
   LabelCache labels;
   std::array<std::uint32_t, max_block_labels> label_offsets;
   std::array<char, max_name_size + 8> text_scratch;
-  std::array<Blob, max_blobs> blob_scratch;
+  std::array<Blob, max_blobs + 1> blob_scratch;  ///< The last is for the table of addresses.
+  std::array<const void*, max_blobs> blob_addresses;
 
   /// In the page before this struct, which a fork wipes.
   volatile Mode& mode() { return reinterpret_cast<volatile Mode*>(this)[-1]; }

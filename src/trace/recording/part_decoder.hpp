@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "trace/extensions/payload.hpp"
 #include "trace/recording/scan_plan.hpp"
 #include "trace/source.hpp"
 
@@ -134,6 +135,12 @@ class PartDecoder {
   /// The label and the payload of an event with these attachments. An `end_side` record, or else
   /// `end`, has those that came with its pop or end.
   Described describe(std::uint32_t label, Attachments start, Attachments end = {});
+  Described describe_with_blobs(std::uint32_t label, Attachments start, Attachments end);
+  /// The label with the payload's name, colour and category in place of its own.
+  std::uint32_t relabel(std::uint32_t label, DecodedPayload& payload);
+  std::uint32_t keep_payload(Value value);
+  bool is_in_block(const format::Word* word) const;
+  class ExtensionEvents;
   void read_extension_record(const format::Word* record, Nanos time_ns);
 
   DecodeOptions options_;
@@ -148,6 +155,7 @@ class PartDecoder {
   std::vector<std::uint32_t> labels_;  ///< From the block's label numbers to the batch's.
   std::deque<std::string> texts_;
   Attachments attachments_;  ///< Waiting for their event.
+  std::vector<Blob> start_blobs_, end_blobs_;
   std::uint64_t paused_since_ = 0;
   bool needs_clipping_ = false;
 

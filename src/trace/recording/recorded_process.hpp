@@ -4,6 +4,7 @@
 #include <deque>
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -15,6 +16,8 @@
 #include "trace/recording/windows.hpp"
 
 namespace pushpop::trace {
+
+class ProcessExtensions;
 
 /// What became of the ranges that are open at the end of a stream's last block.
 enum class StreamEnd : std::uint8_t {
@@ -39,6 +42,7 @@ struct RecordedProcess {
   Definitions definitions;
   ClockMap clock;
   Windows windows;
+  std::shared_ptr<const ProcessExtensions> extensions;
   EventsFile events;
   std::map<std::uint32_t, Stream> streams;
   std::vector<OpenCell> open_cells;

@@ -11,6 +11,7 @@
 #include "trace/error.hpp"
 #include "trace/recording/gpu_blocks.hpp"
 #include "trace/recording/object_names.hpp"
+#include "trace/recording/recorded_extensions.hpp"
 #include "trace/recording/scan.hpp"
 #include "trace/text.hpp"
 
@@ -160,6 +161,8 @@ class DirectorySource final : public RecordingSource {
       load_process(recorded, {launches, reader, options_.only_open_ranges, each.exec_monotonic_ns},
                    std::move(each.damage), threads_);
       for (const Anomaly& anomaly : recorded.anomalies) add_anomaly(anomalies_, anomaly);
+      recorded.extensions = std::make_shared<RecordedExtensions>(
+          *recorded.process, recorded.definitions, recorded.clock);
       add_object_names(recorded, object_names_);
       plan_parts(recorded, options_.selection, parts_);
     }

@@ -1,0 +1,17 @@
+// Decides which of the program's bytes an event's payload consists of.
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include "recorder/event.hpp"
+
+namespace pushpop::recorder {
+
+/// Sets the event's blobs, in the thread's scratch space and cut to the limits. Works out unstated
+/// sizes, and adds the memory that entries point to if they ask for a deep copy or it lies in
+/// `flexible_data`. If an entry plainly names the event it sets that too, for the filters.
+void read_blobs(Thread& thread, const Blob* blobs, std::size_t count, Event& event,
+                std::string_view flexible_data = {});
+
+}  // namespace pushpop::recorder

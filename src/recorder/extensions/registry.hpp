@@ -1,0 +1,95 @@
+// What the recorder must remember of schemas and counters. Things are only ever added, each by one
+// last store, so it needs no lock and a forked child gets a consistent copy.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "format/extensions.hpp"
+#include "recorder/memory.hpp"
+
+namespace pushpop::recorder {
+
+enum class Registered : std::uint32_t { type, counter, thread_state };
+
+/// The start of everything in the registry.
+struct RegistryKey {
+  std::uint64_t id;
+  std::uint32_t owner;  ///< A domain, or for a thread_state a tid.
+  Registered kind;
+
+  bool operator==(const RegistryKey&) const = default;
+};
+
+inline RegistryKey registry_key(Registered kind, std::uint32_t domain, std::uint64_t id) {
+  return {id, format::qualify(domain, id).domain, kind};
+}
+
+/// A client's own choice of id, or 0 if it is outside the range for those.
+inline std::uint64_t static_id_or_none(std::uint64_t id) {
+  return id >= format::first_static_id && id < format::first_dynamic_id ? id : 0;
+}
+
+namespace detail {
+
+struct Registry {
+  static constexpr unsigned index_bits = 18;
+
+  std::array<const RegistryKey*, 1 << index_bits> index;
+  std::size_t count;
+  std::size_t bytes_used;
+  alignas(64) std::array<char, 62 << 20> bytes;
+
+  static std::size_t home_of(const RegistryKey& key) {
+    const std::uint64_t mixed =
+        key.id + (std::uint64_t{key.owner} << 36) + (static_cast<std::uint64_t>(key.kind) << 34);
+    return mixed * 0x9E3779B97F4A7C15 >> (64 - index_bits);
+  }
+};
+
+/// Null until something is kept.
+inline Registry* registry = nullptr;
+
+}  // namespace detail
+
+/// Zeroed memory that is never freed, on cache lines of its own. Null, and counted, past the limit.
+void* keep_bytes(std::size_t size);
+
+template <typename T>
+T* keep(std::size_t count = 1) {
+  return static_cast<T*>(keep_bytes(count * sizeof(T)));
+}
+
+/// Makes a kept object findable. Returns the one that has its key, which may be an earlier one; or
+/// null, and counts it, past the limit.
+const RegistryKey* enroll(const RegistryKey* object);
+
+template <typename T>
+[[gnu::always_inline]] inline const T* find_registered(const RegistryKey& key) {
+  const detail::Registry* const registry = load_acquire(detail::registry);
+  if (registry == nullptr) return nullptr;
+  for (std::size_t place = detail::Registry::home_of(key);; ++place) {
+    const RegistryKey* const found = load_acquire(registry->index[place % registry->index.size()]);
+    if (found == nullptr || *found == key) return static_cast<const T*>(found);
+  }
+}
+
+/// Memory for the length of one call. `data()` is null, and that is counted, if there is none.
+class Scratch {
+ public:
+  explicit Scratch(std::size_t size);
+  ~Scratch();
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+
+  char* data() const { return data_; }
+
+ private:
+  alignas(8) std::array<char, 512> small_;
+  std::size_t size_;
+  char* data_;
+};
+
+}  // namespace pushpop::recorder

@@ -1,0 +1,91 @@
+"""The SYNC calls: waits, holds and the contention report."""
+
+import os
+import threading
+import time
+
+import pytest
+
+pytestmark = pytest.mark.sanitize
+
+
+def test_contention_is_reported_by_lock(play):
+    def scenario(c):
+        queue, idle = c.lock("queue", c.DomainCreateA("pool")), c.lock("idle")
+        for lock in (queue, idle):
+            c.DomainSyncUserAcquireStart(lock)
+            c.DomainSyncUserAcquireSuccess(lock)
+        c.DomainSyncUserReleasing(idle)
+
+        def give_up():
+            c.DomainSyncUserAcquireStart(queue)
+            time.sleep(0.01)
+            c.DomainSyncUserAcquireFailed(queue)
+
+        threads = [threading.Thread(target=give_up) for _ in range(3)]
+        for step in (threading.Thread.start, threading.Thread.join):
+            for thread in threads:
+                step(thread)
+        c.DomainSyncUserReleasing(queue)
+
+    recording = play(scenario)
+    queue, idle = recording.stats("-r", "locks")["rows"]
+    keys = ("name", "domain", "acquisitions", "failed")
+    assert [queue[key] for key in keys] == ["queue", "pool", 1, 3]
+    assert [idle[key] for key in keys] == ["idle", "", 1, 0]
+    assert queue["wait_ns"] >= 29_000_000
+    assert queue["hold_ns"] >= queue["max_wait_ns"] >= 9_000_000
+    assert recording.rows() == {}
+    assert recording.anomalies() == {}
+
+
+def test_recursive_holds_and_a_release_by_another_thread(play):
+    def scenario(c):
+        lock = c.lock(None)
+        for _ in range(100):
+            c.DomainSyncUserAcquireStart(lock)
+            c.DomainSyncUserAcquireSuccess(lock)
+        for _ in range(99):
+            c.DomainSyncUserReleasing(lock)
+        thread = threading.Thread(target=c.DomainSyncUserReleasing, args=(lock,))
+        thread.start()
+        thread.join()
+
+    recording = play(scenario)
+    holds = [line for line in recording.events("lock") if line["phase"] == "hold"]
+    ends = [hold["end_ns"] for hold in holds]
+    assert len(holds) == 100
+    assert ends == sorted(ends, reverse=True)
+    assert recording.anomalies() == {}
+
+
+def test_a_deadlock_shows_after_the_process_is_gone(play):
+    def scenario(c):
+        lock = c.lock("stuck")
+        c.DomainSyncUserAcquireStart(lock)
+        c.DomainSyncUserAcquireSuccess(lock)
+        c.DomainSyncUserAcquireStart(lock)
+        print("null", flush=True)
+        os._exit(0)
+
+    row = play(scenario).rows("-r", "locks")["stuck"]
+    assert (row["still_waiting"], row["still_held"]) == (1, 1)
+
+
+def test_calls_out_of_order_are_counted(play):
+    def scenario(c):
+        lock = c.lock("lock")
+        c.DomainSyncUserReleasing(lock)
+        c.DomainSyncUserAcquireFailed(lock)
+        c.DomainSyncUserAcquireSuccess(lock)
+        c.DomainSyncUserReleasing(lock)
+        c.DomainSyncUserAcquireStart(lock)
+        c.DomainSyncUserAcquireStart(lock)
+        c.DomainSyncUserAcquireFailed(lock)
+        c.DomainSyncUserAcquireStart(0)
+        c.DomainSyncUserAcquireStart(0xDEAD)
+
+    recording = play(scenario)
+    assert recording.anomalies() == {"lock_misuse": 4, "unknown_handle": 2}
+    row = recording.rows("-r", "locks")["lock"]
+    assert (row["acquisitions"], row["failed"], row["still_waiting"]) == (1, 1, 0)
