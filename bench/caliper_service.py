@@ -19,7 +19,7 @@ def unrecorded(client: Path, case: str, count: int, env: dict[str, str]) -> floa
 
 def recorded(bench: Bench, client: Path, case: str, count: int) -> float:
     with bench.record(client, case, count, env=NVTX) as recording:
-        expect("ranges", recording.ranges(), count)
+        expect("ranges", recording.ranges(), count + 1)
         return recording.run.timings()[0].ns
 
 

@@ -10,7 +10,9 @@
 int main(int, char** arguments) {
   namespace bench = pushpop::bench;
   const std::uint64_t count = std::strtoull(arguments[2], nullptr, 10);
-  cali_init();
+  // Caliper starts, and NVTX loads the tool, at the first region.
+  CALI_MARK_BEGIN("warm-up");
+  CALI_MARK_END("warm-up");
   if (std::string_view(arguments[1]) == "mark") {
     bench::print(bench::time_beside_floor(count, [](std::uint64_t) {
       CALI_MARK_BEGIN("region");

@@ -115,6 +115,7 @@ def test_naming_a_thread_needs_no_later_call(record):
     recording = record(SCENES, "threads")
     assert [r["thread_name"] for r in recording.ranges()] == ["reader"]
     assert [m["thread_name"] for m in recording.events("mark")] == ["late"]
+    assert "silent" in [line.get("thread_name") for line in recording.dump()]
 
 
 def test_arguments_are_evaluated_once_with_or_without_a_tool(record):
