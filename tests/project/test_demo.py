@@ -1,6 +1,8 @@
+import pytest
 from harness import program, run
 
 
+@pytest.mark.sanitize
 def test_the_demo_shows_threads_domains_payloads_and_ranges_across_threads(record):
     recording = record(program("demo"))
     assert recording.result.stdout == run(program("demo")).stdout
