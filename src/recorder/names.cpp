@@ -1,6 +1,7 @@
 #include "recorder/names.hpp"
 
 #include "recorder/block_writer.hpp"
+#include "recorder/cupti/streams.hpp"
 #include "recorder/thread_names.hpp"
 
 namespace pushpop::recorder {
@@ -75,6 +76,7 @@ nvtxResourceHandle_t on_resource_create(nvtxDomainHandle_t domain,
 void name_object(std::uint32_t domain, std::uint32_t type, std::uint64_t handle,
                  std::string_view name) {
   define(EntryKind::object_name, format::bytes_of(format::ObjectEntry{handle, type, domain}), name);
+  cupti::name_stream(type, handle, name);
 }
 
 template nvtxDomainHandle_t on_domain_create(const char*);

@@ -112,7 +112,7 @@ void composed() {
 void error() { start_and_destroy(ex::just() | scoped("a", complete(fails))); }
 void stopped() { start_and_destroy(ex::just() | push("a") | complete(stops) | pop()); }
 void destroyed() {
-  start_and_destroy(ex::just() | push("a") | push("b") | complete(hangs) | pop());
+  start_and_destroy(ex::just() | push("a") | push("b") | complete(hangs) | pop() | pop());
 }
 
 void skipped_push() {

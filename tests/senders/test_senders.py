@@ -34,6 +34,7 @@ STORIES = {
     "composed": "+a +b 1 -b -a +a +b 1 -b -a value destroy",
     "error": "+a -a error 7 destroy",
     "stopped": "+a -a stopped destroy",
+    "destroyed": "+a +b destroy -b -a",
     "skipped_push": "+a 1 -a value destroy",
     "unmatched": "+outside +a +b -a 1 value destroy -b -outside",
     "inner_pipeline": "+a +b +c -c 1 -b 2 -a value destroy",
@@ -47,12 +48,6 @@ STORIES = {
 def test_each_range_closes_once_and_in_its_place(pipeline, case):
     recording = pipeline(case)
     assert story(recording) == STORIES[case]
-    assert recording.anomalies() == {}
-
-
-def test_destroying_a_started_operation_closes_its_ranges(pipeline):
-    recording = pipeline("destroyed")
-    assert story(recording) in ("+a +b destroy -a -b", "+a +b destroy -b -a")
     assert recording.anomalies() == {}
 
 

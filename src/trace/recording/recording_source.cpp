@@ -9,7 +9,7 @@
 #include "settings/host.hpp"
 #include "trace/anomaly_kinds.hpp"
 #include "trace/error.hpp"
-#include "trace/recording/gpu_blocks.hpp"
+#include "trace/gpu/gpu_reader.hpp"
 #include "trace/recording/object_names.hpp"
 #include "trace/recording/recorded_extensions.hpp"
 #include "trace/recording/scan.hpp"
@@ -115,6 +115,7 @@ class DirectorySource final : public RecordingSource {
     Anomalies anomalies = anomalies_;
     scan_parts(parts_, scan, {options_.selection, scan.payloads, options_.only_open_ranges},
                options_.progress, anomalies);
+    for (const GpuReader& reader : gpu_readers_) reader.report_damage(anomalies);
     return anomalies;
   }
 
@@ -126,7 +127,7 @@ class DirectorySource final : public RecordingSource {
 
   void scan_gpu(const Process& process,
                 const std::function<void(const GpuBatch&)>& take) const override {
-    scan_gpu_blocks(recorded_[process.index], options_.selection, take);
+    gpu_readers_[process.index].scan(take);
   }
 
   RecordingOutline outline() const override {
@@ -165,6 +166,7 @@ class DirectorySource final : public RecordingSource {
           *recorded.process, recorded.definitions, recorded.clock);
       add_object_names(recorded, object_names_);
       plan_parts(recorded, options_.selection, parts_);
+      gpu_readers_.emplace_back(recorded, options_.selection);
     }
   }
 
@@ -174,6 +176,7 @@ class DirectorySource final : public RecordingSource {
   std::deque<RecordedProcess> recorded_;
   std::vector<ObjectName> object_names_;
   std::vector<Part> parts_;
+  std::deque<GpuReader> gpu_readers_;
   Anomalies anomalies_;
 };
 

@@ -1,0 +1,37 @@
+"""Times a launch-bound training step. Prints its median nanoseconds; `--profile` profiles it."""
+
+import contextlib
+import statistics
+import sys
+import time
+
+import torch  # type: ignore[import-not-found, unused-ignore]
+
+WARM_UP = 20
+STEPS = 200
+
+layers = [layer for _ in range(24) for layer in (torch.nn.Linear(128, 128), torch.nn.GELU())]
+model = torch.nn.Sequential(*layers).cuda()
+optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
+batch = torch.randn(32, 128, device="cuda")
+
+
+def step() -> int:
+    start = time.perf_counter_ns()
+    with torch.cuda.nvtx.range("step"):
+        optimizer.zero_grad()
+        model(batch).square().mean().backward()
+        optimizer.step()
+        torch.cuda.synchronize()
+    return time.perf_counter_ns() - start
+
+
+for _ in range(WARM_UP):
+    step()
+with contextlib.ExitStack() as stack:
+    if "--profile" in sys.argv:
+        # GPU activity alone: the least that torch.profiler can be asked for.
+        activities = [torch.profiler.ProfilerActivity.CUDA]
+        stack.enter_context(torch.profiler.profile(activities=activities))
+    print("ns", statistics.median(step() for _ in range(STEPS)))
+print("rounds", WARM_UP + STEPS)

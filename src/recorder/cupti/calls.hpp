@@ -1,0 +1,16 @@
+// Which CUDA functions are traced: those that launch work or wait for it. CUPTI's cost is for each
+// traced call, and a framework makes several cheap queries for every launch.
+#pragma once
+
+#include <cstdint>
+
+#include "recorder/cupti/library.hpp"
+
+namespace pushpop::recorder::cupti {
+
+bool trace_calls(Library& library);
+
+/// The id of the function's name among the definitions, or 0 if it is not to be recorded.
+std::uint32_t call_name(const CallRecord& call);
+
+}  // namespace pushpop::recorder::cupti

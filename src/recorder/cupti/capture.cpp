@@ -1,0 +1,209 @@
+// Where the CUDA driver enters: starts GPU capture, keeps CUPTI's records flowing, and ends it.
+#include <pthread.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <ctime>
+
+#include "recorder/clock.hpp"
+#include "recorder/cupti/buffers.hpp"
+#include "recorder/cupti/calls.hpp"
+#include "recorder/cupti/graphs.hpp"
+#include "recorder/cupti/library.hpp"
+#include "recorder/cupti/mutex.hpp"
+#include "recorder/cupti/records.hpp"
+#include "recorder/cupti/streams.hpp"
+#include "recorder/memory.hpp"
+#include "recorder/options.hpp"
+#include "recorder/process.hpp"
+#include "recorder/thread_life.hpp"
+#include "recorder/window.hpp"
+
+namespace pushpop::recorder::cupti {
+namespace {
+
+constexpr timespec flush_period{0, 100'000'000};
+// Kind::concurrent_kernel, because CUPTI's plain kernel kind makes kernels run one at a time.
+constexpr std::array work_kinds{Kind::concurrent_kernel, Kind::memcpy, Kind::peer_memcpy,
+                                Kind::memset};
+
+Library cupti_library;
+const Api& cupti_api = cupti_library.api;
+pid_t entered_pid;
+/// Keeps the flusher out of CUPTI once the process is exiting. No callback takes it.
+pthread_mutex_t flush_mutex = PTHREAD_MUTEX_INITIALIZER;
+bool has_finished;
+
+void report_unavailable(const char* problem) {
+  const Lock lock;
+  say(lock, {"GPU work is not recorded: ", problem, ". NVTX is still recorded"});
+  tally(format::Tally::gpu_unavailable);
+}
+
+void count_dropped_records() {
+  std::size_t dropped = 0;
+  cupti_api.cuptiActivityGetNumDroppedRecords(nullptr, 0, &dropped);
+  if (dropped != 0) tally(format::Tally::gpu_records_dropped, static_cast<std::int64_t>(dropped));
+}
+
+void flush_records(std::uint32_t flags) {
+  cupti_api.cuptiActivityFlushAll(flags);
+  count_dropped_records();
+}
+
+void on_buffer_request(std::uint8_t** buffer, std::size_t* size, std::size_t* max_records) {
+  *buffer = lend_buffer();
+  *size = *buffer != nullptr ? buffer_size : 0;
+  *max_records = 0;
+}
+
+void on_buffer_return(void* /*context*/, std::uint32_t /*stream*/, std::uint8_t* buffer,
+                      std::size_t /*size*/, std::size_t used) {
+  if (used != 0 && entered_pid == getpid()) {
+    write_graph_nodes();
+    write_records(cupti_api, buffer, used);
+  }
+  take_back_buffer(buffer);
+}
+
+std::uint64_t graph_node_id(void* node) {
+  std::uint64_t id = 0;
+  cupti_api.cuptiGetGraphNodeId(node, &id);
+  return id;
+}
+
+void on_resource(std::uint32_t id, const ResourceData& resource) {
+  if (id == callback_id::graph_node_created) {
+    add_graph_node(graph_node_id(resource.graph->node));
+  } else if (id == callback_id::graph_node_cloned) {
+    add_cloned_node(graph_node_id(resource.graph->node),
+                    graph_node_id(resource.graph->original_node));
+  } else {
+    void* const handle = id == callback_id::stream_created ? resource.stream : nullptr;
+    std::uint32_t stream = 0;
+    if (cupti_api.cuptiGetStreamIdEx(resource.context, handle, 0, &stream) == success) {
+      add_stream(reinterpret_cast<std::uintptr_t>(handle), stream);
+    }
+  }
+}
+
+void on_callback(void* /*user*/, Domain domain, std::uint32_t id, const void* data) {
+  if (domain == Domain::resource) return on_resource(id, *static_cast<const ResourceData*>(data));
+  if (domain != Domain::driver && domain != Domain::runtime) return;
+  if (static_cast<const CallData*>(data)->leaving != 0) return;
+  if (id == callback_id::device_reset) return flush_records(0);
+  switch_own_recording(id == callback_id::profiler_start);
+}
+
+/// CUPTI's own timer returns only full buffers.
+void* flush_often(void* /*unused*/) {
+  pthread_setname_np(pthread_self(), "pushpop-gpu");
+  for (;;) {
+    nanosleep(&flush_period, nullptr);
+    const Holding holding(flush_mutex);
+    if (has_finished) return nullptr;
+    observe_window();
+    flush_records(0);
+  }
+}
+
+bool start_flusher() {
+  // The thread inherits the mask, and so never takes one of the program's signals.
+  sigset_t all, old;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &old);
+  pthread_t thread{};
+  const int error = pthread_create(&thread, nullptr, flush_often, nullptr);
+  pthread_sigmask(SIG_SETMASK, &old, nullptr);
+  if (error == 0) return pthread_detach(thread) == 0;
+  std::snprintf(cupti_library.problem, sizeof cupti_library.problem,
+                "no thread could be started; raise the limit on processes");
+  return false;
+}
+
+void finish_capture() {
+  if (entered_pid != getpid()) return;
+  const Holding holding(flush_mutex);
+  has_finished = true;
+  const std::uint64_t loan = last_loan();
+  flush_records(flush_forced);
+  if (is_any_buffer_out(loan)) {
+    report_unavailable("another profiler took CUPTI's records during the run; run without it");
+  }
+}
+
+bool enable_callbacks() {
+  const auto enable = [](Domain domain, std::uint32_t id) {
+    return cupti_library.check(
+        cupti_api.cuptiEnableCallback(1, cupti_library.subscriber, domain, id),
+        "cuptiEnableCallback");
+  };
+  return enable(Domain::resource, callback_id::context_created) &&
+         enable(Domain::resource, callback_id::stream_created) &&
+         enable(Domain::resource, callback_id::graph_node_created) &&
+         enable(Domain::resource, callback_id::graph_node_cloned) &&
+         enable(Domain::driver, callback_id::profiler_start) &&
+         enable(Domain::driver, callback_id::profiler_stop) &&
+         enable(Domain::runtime, callback_id::device_reset);
+}
+
+bool enable_records() {
+#define PUSHPOP_CHECKED(function, ...) \
+  cupti_library.check(cupti_api.function(__VA_ARGS__), #function)
+  // With the clock of the ranges, a launch is exactly inside a range or outside it.
+  bool ok = PUSHPOP_CHECKED(cuptiActivityRegisterTimestampCallback, [] { return read_ticks(); }) &&
+            PUSHPOP_CHECKED(cuptiSetThreadIdType, system_thread_ids) &&
+            PUSHPOP_CHECKED(cuptiActivityRegisterCallbacks, on_buffer_request, on_buffer_return);
+  for (const Kind kind : work_kinds) ok = ok && PUSHPOP_CHECKED(cuptiActivityEnable, kind);
+#undef PUSHPOP_CHECKED
+  return ok && trace_calls(cupti_library);
+}
+
+bool start_capture() {
+  observe_window();
+  if (!cupti_library.subscribe(options.cupti_path.data(), on_callback)) return false;
+  if (enable_callbacks() && enable_records() && start_flusher()) {
+    // Registered after CUPTI's and the driver's own handlers, so it runs before them.
+    std::atexit(finish_capture);
+    return true;
+  }
+  for (const Kind kind : work_kinds) cupti_api.cuptiActivityDisable(kind);
+  cupti_api.cuptiUnsubscribe(cupti_library.subscriber);
+  return false;
+}
+
+void enter_from_driver() {
+  if (!is_loaded()) return;
+  { const Lock starts_the_process; }
+  pid_t none = 0;
+  if (options.gpu != 0 && replace_if(entered_pid, none, getpid()) && !start_capture()) {
+    report_unavailable(cupti_library.problem);
+  }
+}
+
+/// With no driver nothing ever enters here, and only the end of the program shows that.
+[[gnu::destructor]] void report_missing_driver() {
+  if (options.gpu == 0 || entered_pid != 0 || process.generation != 1 ||
+      process.header.key.pid != getpid()) {
+    return;
+  }
+  if (access("/dev/nvidiactl", F_OK) != 0 && access("/dev/dxg", F_OK) != 0) {
+    report_unavailable("this host has no NVIDIA driver; leave out --gpu");
+  }
+}
+
+}  // namespace
+}  // namespace pushpop::recorder::cupti
+
+/// The driver calls this as it initialises, through CUDA_INJECTION64_PATH. It always succeeds: the
+/// program must run whether or not it can be recorded.
+extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
+  const int saved_errno = errno;
+  pushpop::recorder::cupti::enter_from_driver();
+  errno = saved_errno;
+  return 1;
+}

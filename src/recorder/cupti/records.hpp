@@ -1,0 +1,17 @@
+// Turns CUPTI's records into GPU blocks. Any thread may call these.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "recorder/cupti/abi.hpp"
+
+namespace pushpop::recorder::cupti {
+
+/// Notes whether the process is recording, for the records that are yet to come.
+void observe_window();
+
+/// The records are in the file when it returns.
+void write_records(const Api& api, std::uint8_t* buffer, std::size_t size);
+
+}  // namespace pushpop::recorder::cupti

@@ -1,0 +1,48 @@
+// One process's GPU blocks and definitions, as batches of GPU records.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "trace/anomaly.hpp"
+#include "trace/gpu_events.hpp"
+#include "trace/recording/recorded_process.hpp"
+#include "trace/selection.hpp"
+
+namespace pushpop::trace {
+
+/// The names in its batches live as long as it does.
+class GpuReader {
+ public:
+  GpuReader(const RecordedProcess& recorded, const Selection& selection);
+
+  /// Passes over damaged blocks.
+  void scan(const std::function<void(const GpuBatch&)>& take) const;
+
+  /// Reads every block to count the damaged ones.
+  void report_damage(Anomalies& anomalies) const;
+
+ private:
+  struct Captured {
+    CapturedRange range;
+    std::uint32_t parent;
+  };
+
+  void define(const format::Entry& entry);
+  std::string_view name_of(std::uint32_t id) const;
+  std::vector<CapturedRange> ranges_around(std::uint32_t innermost) const;
+  void scan_graphs(const std::function<void(const GpuBatch&)>& take) const;
+
+  const RecordedProcess& recorded_;
+  const Selection& selection_;
+  std::unordered_map<std::uint32_t, std::string> names_;
+  std::unordered_map<std::uint32_t, Captured> captured_;
+  std::vector<std::string_view> node_runs_;
+  std::vector<StreamName> stream_names_;
+};
+
+}  // namespace pushpop::trace

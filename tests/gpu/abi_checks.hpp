@@ -1,0 +1,68 @@
+// Holds the recorder's own declarations of CUPTI to the real headers.
+#pragma once
+
+#include <cupti.h>
+
+#include "cupti/abi.hpp"
+
+namespace pushpop::recorder::cupti {
+
+#define SAME_VALUE(ours, theirs) static_assert(static_cast<int>(ours) == (theirs))
+SAME_VALUE(multiple_subscribers, CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED);
+SAME_VALUE(callback_id::context_created, CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
+SAME_VALUE(callback_id::device_reset, CUPTI_RUNTIME_TRACE_CBID_cudaDeviceReset_v3020);
+static_assert(callback_id::limit > CUPTI_DRIVER_TRACE_CBID_SIZE &&
+              callback_id::limit > CUPTI_RUNTIME_TRACE_CBID_SIZE);
+
+#define SAME_FIELD(Ours, ours, Theirs, theirs)                      \
+  static_assert(offsetof(Ours, ours) == offsetof(Theirs, theirs) && \
+                sizeof(Ours{}.ours) == sizeof(Theirs{}.theirs))
+
+template <class Ours, class Theirs>
+constexpr bool is_same_work() {
+  SAME_FIELD(Ours, start, Theirs, start);
+  SAME_FIELD(Ours, end, Theirs, end);
+  SAME_FIELD(Ours, device, Theirs, deviceId);
+  SAME_FIELD(Ours, context, Theirs, contextId);
+  SAME_FIELD(Ours, stream, Theirs, streamId);
+  SAME_FIELD(Ours, correlation, Theirs, correlationId);
+  SAME_FIELD(Ours, graph_node, Theirs, graphNodeId);
+  if constexpr (requires(Ours kernel) { kernel.name; }) {
+    SAME_FIELD(Ours, name, Theirs, name);
+    SAME_FIELD(Ours, grid[0], Theirs, gridX);
+    SAME_FIELD(Ours, block[2], Theirs, blockZ);
+  } else {
+    SAME_FIELD(Ours, bytes, Theirs, bytes);
+  }
+  return true;
+}
+
+static_assert(is_same_work<KernelRecord, CUpti_ActivityKernel9>());
+static_assert(is_same_work<MemoryRecord, CUpti_ActivityMemcpy5>());
+static_assert(is_same_work<MemoryRecord, CUpti_ActivityMemset4>());
+static_assert(is_same_work<PeerCopyRecord, CUpti_ActivityMemcpyPtoP4>());
+#if CUPTI_API_VERSION >= 26
+static_assert(is_same_work<MemoryRecord, CUpti_ActivityMemcpy6>());
+#endif
+#if CUPTI_API_VERSION >= 130000
+static_assert(is_same_work<KernelRecord, CUpti_ActivityKernel10>());
+#endif
+#if CUPTI_API_VERSION >= 130100
+static_assert(is_same_work<KernelRecord, CUpti_ActivityKernel11>());
+#endif
+#if CUPTI_API_VERSION >= 130300
+static_assert(is_same_work<KernelRecord, CUpti_ActivityKernel12>());
+#endif
+#if CUPTI_API_VERSION >= 130400
+static_assert(is_same_work<KernelRecord, CUpti_ActivityKernel13>());
+static_assert(is_same_work<MemoryRecord, CUpti_ActivityMemcpy7>());
+static_assert(is_same_work<MemoryRecord, CUpti_ActivityMemset5>());
+#endif
+#if CUPTI_API_VERSION >= 130500
+static_assert(is_same_work<PeerCopyRecord, CUpti_ActivityMemcpyPtoP5>());
+#endif
+
+#undef SAME_FIELD
+#undef SAME_VALUE
+
+}  // namespace pushpop::recorder::cupti
