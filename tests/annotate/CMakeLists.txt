@@ -1,3 +1,2 @@
 pushpop_program(annotate_scenes scenes.cpp)
 pushpop_plugin(annotate_core_tool core_tool.cpp)
-pushpop_plugin(annotate_extension_tool extension_tool.cpp)

@@ -241,6 +241,22 @@ void structs() {
   PUSHPOP_MARK("packed", Packed{7, 0.25});
 }
 
+struct Label {
+  const char* text;
+};
+PUSHPOP_DESCRIBE(Label, text);
+struct Labels {
+  Label pair[2];
+};
+PUSHPOP_DESCRIBE(Labels, pair);
+
+void borrowed_text() {
+  char text[] = "before";
+  PUSHPOP_RANGE("alone", Label{text});
+  PUSHPOP_RANGE("nested", Labels{{{nullptr}, {text}}});
+  text[0] = '\0';
+}
+
 #ifdef __CUDACC__
 __host__ __device__ int on_both_sides(int n) {
   PUSHPOP_FUNC_RANGE(n);
@@ -259,7 +275,8 @@ int main(int count, char** arguments) {
       {"functions", functions},           {"scopes", scopes},       {"literals", literals},
       {"changing_names", changing_names}, {"odd_names", odd_names}, {"payloads", payloads},
       {"wide_payloads", wide_payloads},   {"colors", colors},       {"threads", threads},
-      {"evaluation", evaluation},         {"counters", counters},   {"structs", structs}};
+      {"evaluation", evaluation},         {"counters", counters},   {"structs", structs},
+      {"borrowed_text", borrowed_text}};
   for (int i = 1; i < count; ++i) {
     for (const auto& scene : all) {
       if (scene.first == arguments[i]) scene.second();

@@ -123,6 +123,46 @@ def test_arguments_are_evaluated_once_with_or_without_a_tool(record):
     assert record(SCENES, "evaluation").result.stdout == "4\n"
 
 
+def test_counters_keep_their_values_and_units(record):
+    recording = record(SCENES, "counters")
+    samples = {}
+    for sample in recording.events("counter"):
+        counter = (sample["domain"], sample["name"], sample.get("unit"))
+        samples.setdefault(counter, []).append(sample["value"])
+    assert samples == {
+        ("", "depth", "requests"): [0, 5, -1, 5],
+        ("lib", "depth", None): [0.5, 1.5],
+        ("", "queue 0", None): [0],
+        ("", "queue 1", None): [1],
+        ("wide", "huge", None): [2**64 - 1],
+    }
+    assert recording.events("mark") == [] and recording.anomalies() == {}
+
+
+def test_described_structs_become_named_fields(record):
+    recording = record(SCENES, "structs", "borrowed_text", "wide_payloads")
+    transfer = {
+        "urgent": 1,
+        "bytes": 2**64 - 1,
+        "level": -3,
+        "tag": "full",
+        "path": "/data",
+        "shape": [1, 2, 3, 4],
+        "origin": {"x": -1, "y": 0.5},
+        "corners": [{"x": 1, "y": 1.5}, {"x": 2, "y": 2.5}],
+    }
+    assert payloads(recording.ranges() + recording.events("mark")) == {
+        "transfer": transfer,
+        "changed": transfer | {"bytes": 1},
+        "point": {"x": 3, "y": 4.5},
+        "packed": {"kind": 7, "share": 0.25},
+        "alone": {"text": "before"},
+        "nested": {"pair": [{"text": None}, {"text": "before"}]},
+        "int128": {"value": str(-(2**100))},
+    }
+    assert recording.anomalies() == {}
+
+
 def test_a_tool_with_no_extensions_gets_counters_as_marks_and_structs_as_nothing():
     assert core_tool_output("counters")[0] == "text depth = 0"
     assert "text queue 1 = 1" in core_tool_output("counters")

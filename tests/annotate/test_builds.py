@@ -43,14 +43,14 @@ def build(tmp_path):
 
 
 def contents(recording):
-    keys = ("type", "name", "domain", "payload", "color")
-    events = recording.ranges() + recording.events("mark")
+    keys = ("type", "name", "domain", "payload", "color", "value")
+    events = recording.ranges() + recording.events("mark") + recording.events("counter")
     return [[event.get(key) for key in keys] for event in events]
 
 
-def assert_records_as_usual(record, built):
-    usual = contents(record(program("annotate_scenes"), *SCENES))
-    assert contents(record(built, *SCENES)) == usual
+def assert_records_as_usual(record, built, scenes=(*SCENES, "structs", "counters")):
+    usual = contents(record(program("annotate_scenes"), *scenes))
+    assert contents(record(built, *scenes)) == usual
 
 
 def test_an_optimised_build_records_the_same(compiler, build, nvtx, record):
@@ -84,7 +84,7 @@ def test_old_headers_with_no_extensions_hide_newer_ones(build, nvtx, record):
     assert (old / "nvtx3").is_dir() and not (old / "nvtx3" / "nvToolsExtPayload.h").exists()
     includes = ["-isystem", old, "-isystem", nvtx, "-include", "pushpop/regions.hpp"]
     built = build(installed("g++"), *STRICT, *includes, ANNOTATE)
-    assert_records_as_usual(record, built)
+    assert_records_as_usual(record, built, SCENES)
     marks = record(built, "counters", "structs", "wide_payloads").events("mark")
     assert {mark["name"]: mark.get("payload") for mark in marks} == {
         "depth": 1.5,

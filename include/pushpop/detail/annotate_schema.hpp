@@ -48,6 +48,18 @@ struct Flattened<T[size]> {
 template <typename T, std::size_t size>
 struct Flattened<std::array<T, size>> : Flattened<T[size]> {};
 
+/// Whether a member holds, at any depth, a pointer to text that the tool has to follow.
+template <typename T>
+bool needs_deep_copy(Member<T>) noexcept {
+  using Element = typename Flattened<std::remove_cv_t<T>>::Element;
+  if constexpr (is_described<Element>) {
+    return pushpop_describe(Describe<Element>{})(
+        [](const char*, auto... members) { return (detail::needs_deep_copy(members) || ...); });
+  } else {
+    return std::is_same_v<Element, const char*>;
+  }
+}
+
 template <typename Domain, typename T>
 PUSHPOP_DETAIL_LOCAL std::uint64_t entry_type() noexcept {
   if constexpr (std::is_enum_v<T>) {
@@ -92,6 +104,7 @@ PUSHPOP_DETAIL_LOCAL nvtxPayloadSchemaEntry_t schema_entry(Member<T> member) noe
   entry.name = member.name;
   entry.offset = member.offset;
   entry.type = detail::entry_type<Domain, Element>();
+  if constexpr (std::is_same_v<Type, const char*>) entry.flags = NVTX_PAYLOAD_ENTRY_FLAG_DEEP_COPY;
   if constexpr (!std::is_same_v<Element, Type>) {
     static_assert(!std::is_same_v<Element, const char*> &&
                       !(std::is_same_v<Element, char> && std::rank_v<Type> > 1),
@@ -108,6 +121,7 @@ PUSHPOP_DETAIL_LOCAL nvtxPayloadSchemaEntry_t schema_entry(Member<T> member) noe
 
 PUSHPOP_DETAIL_OUTLINE inline std::uint64_t register_schema(nvtxDomainHandle_t domain,
                                                             const char* name, std::size_t size,
+                                                            bool deep_copy,
                                                             nvtxPayloadSchemaEntry_t* entries,
                                                             std::size_t count) noexcept {
   // Sorted by offset, because NVTX reads an offset of 0 on a later entry as "after the last one".
@@ -118,11 +132,12 @@ PUSHPOP_DETAIL_OUTLINE inline std::uint64_t register_schema(nvtxDomainHandle_t d
   }
   nvtxPayloadSchemaAttr_t schema{};
   schema.fieldMask = NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_NAME | NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_TYPE |
-                     NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_ENTRIES |
+                     NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_FLAGS | NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_ENTRIES |
                      NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_NUM_ENTRIES |
                      NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_STATIC_SIZE;
   schema.name = name;
   schema.type = NVTX_PAYLOAD_SCHEMA_TYPE_STATIC;
+  if (deep_copy) schema.flags = NVTX_PAYLOAD_SCHEMA_FLAG_DEEP_COPY;
   schema.entries = entries;
   schema.numEntries = count;
   schema.payloadStaticSize = size;
@@ -135,7 +150,8 @@ PUSHPOP_DETAIL_LOCAL std::uint64_t schema_id() noexcept {
   static const std::uint64_t id =
       pushpop_describe(Describe<T>{})([](const char* name, auto... members) {
         nvtxPayloadSchemaEntry_t entries[] = {detail::schema_entry<Domain>(members)...};
-        return detail::register_schema(detail::domain_handle<Domain>(), name, sizeof(T), entries,
+        return detail::register_schema(detail::domain_handle<Domain>(), name, sizeof(T),
+                                       detail::needs_deep_copy(Member<T>{}), entries,
                                        sizeof...(members));
       });
   return id;
