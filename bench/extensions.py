@@ -17,12 +17,13 @@ class Subject:
 
 
 SUBJECTS = [
-    Subject("Plain range, with schemas registered", "plain", 10_000_000, "summary", "count", 1.5),
-    Subject("Range with a 32-byte payload", "payload", 10_000_000, "summary", "count", 2.5),
-    Subject("Counter sample", "counter", 10_000_000, "counters", "count", 1.5),
-    Subject("Counter sample, as a delta", "delta", 10_000_000, "counters", "count", 1.5),
+    Subject("Plain range, with schemas registered", "plain", 5_000_000, "summary", "count", 1.5),
+    Subject("Range with a 32-byte payload", "payload", 5_000_000, "summary", "count", 2.5),
+    Subject("The same, named by the payload", "named", 5_000_000, "summary", "count", 2.5),
+    Subject("Counter sample", "counter", 5_000_000, "counters", "count", 1.5),
+    Subject("Counter sample, as a delta", "delta", 5_000_000, "counters", "count", 1.5),
     Subject("Lock: wait, acquire and release", "lock", 1_000_000, "locks", "acquisitions"),
-    Subject("Memory region: register and unregister", "region", 500_000, "memory", "allocations"),
+    Subject("Memory region: register and unregister", "region", 200_000, "memory", "allocations"),
 ]
 
 

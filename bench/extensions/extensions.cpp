@@ -14,11 +14,14 @@ namespace {
 using pushpop::bench::time_beside_floor;
 using pushpop::bench::Timing;
 
-uint64_t register_four_numbers() {
+uint64_t register_four_numbers(bool last_is_name) {
+  const nvtxPayloadSchemaEntry_t tag{0, NVTX_PAYLOAD_ENTRY_TYPE_UINT64, "tag"};
+  const nvtxPayloadSchemaEntry_t name{NVTX_PAYLOAD_ENTRY_FLAG_EVENT_MESSAGE,
+                                      NVTX_PAYLOAD_ENTRY_TYPE_NVTX_REGISTERED_STRING_HANDLE};
   const nvtxPayloadSchemaEntry_t entries[] = {{0, NVTX_PAYLOAD_ENTRY_TYPE_UINT64, "index"},
                                               {0, NVTX_PAYLOAD_ENTRY_TYPE_UINT64, "bytes"},
                                               {0, NVTX_PAYLOAD_ENTRY_TYPE_UINT64, "peer"},
-                                              {0, NVTX_PAYLOAD_ENTRY_TYPE_UINT64, "tag"}};
+                                              last_is_name ? name : tag};
   nvtxPayloadSchemaAttr_t schema{};
   schema.fieldMask = NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_TYPE | NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_ENTRIES |
                      NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_NUM_ENTRIES;
@@ -30,7 +33,7 @@ uint64_t register_four_numbers() {
 
 Timing time_ranges(uint64_t count, bool with_payload) {
   uint64_t numbers[4] = {0, 4096, 1, 7};
-  const nvtxPayloadData_t blobs[] = {{register_four_numbers(), sizeof numbers, numbers}};
+  const nvtxPayloadData_t blobs[] = {{register_four_numbers(false), sizeof numbers, numbers}};
   nvtxEventAttributes_t attributes{NVTX_VERSION, sizeof attributes};
   attributes.messageType = NVTX_MESSAGE_TYPE_REGISTERED;
   attributes.message.registered = nvtxDomainRegisterStringA(nullptr, "send");
@@ -40,6 +43,17 @@ Timing time_ranges(uint64_t count, bool with_payload) {
   return time_beside_floor(count, [&](uint64_t index) {
     numbers[0] = index;
     nvtxDomainRangePushEx(nullptr, &attributes);
+    nvtxDomainRangePop(nullptr);
+  });
+}
+
+Timing time_ranges_named_by_payload(uint64_t count) {
+  uint64_t numbers[4] = {0, 4096, 1,
+                         reinterpret_cast<uintptr_t>(nvtxDomainRegisterStringA(nullptr, "send"))};
+  const nvtxPayloadData_t blob{register_four_numbers(true), sizeof numbers, numbers};
+  return time_beside_floor(count, [&](uint64_t index) {
+    numbers[0] = index;
+    nvtxRangePushPayload(nullptr, &blob, 1);
     nvtxDomainRangePop(nullptr);
   });
 }
@@ -90,6 +104,8 @@ int main(int argc, char** argv) {
   const uint64_t count = std::strtoull(argv[2], nullptr, 10);
   if (kind == "plain" || kind == "payload") {
     print(time_ranges(count, kind == "payload"));
+  } else if (kind == "named") {
+    print(time_ranges_named_by_payload(count));
   } else if (kind == "counter" || kind == "delta") {
     print(time_samples(count, kind == "delta" ? NVTX_COUNTER_FLAG_VALUETYPE_DELTA : 0));
   } else if (kind == "lock") {

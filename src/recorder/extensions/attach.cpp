@@ -2,6 +2,7 @@
 
 #include <type_traits>
 
+#include "recorder/extensions/blob_push.hpp"
 #include "recorder/extensions/clocks.hpp"
 #include "recorder/extensions/counters.hpp"
 #include "recorder/extensions/events.hpp"

@@ -228,4 +228,15 @@ void read_blobs(Thread& thread, const Blob* blobs, std::size_t count, Event& eve
   event.blobs = list.blobs();
 }
 
+static_assert(sizeof(Blob) == sizeof(nvtxPayloadData_t) &&
+              offsetof(Blob, bytes) == offsetof(nvtxPayloadData_t, payload));
+
+Event event_of_blobs(Thread& thread, nvtxDomainHandle_t domain, const nvtxPayloadData_t* blobs,
+                     std::size_t count) {
+  Event event;
+  event.label.domain = read_domain(thread, domain);
+  read_blobs(thread, reinterpret_cast<const Blob*>(blobs), count, event);
+  return event;
+}
+
 }  // namespace pushpop::recorder

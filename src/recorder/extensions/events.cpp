@@ -12,17 +12,6 @@
 namespace pushpop::recorder {
 namespace {
 
-static_assert(sizeof(Blob) == sizeof(nvtxPayloadData_t) &&
-              offsetof(Blob, bytes) == offsetof(nvtxPayloadData_t, payload));
-
-Event event_of_blobs(Thread& thread, nvtxDomainHandle_t domain, const nvtxPayloadData_t* blobs,
-                     std::size_t count) {
-  Event event;
-  event.label.domain = read_domain(thread, domain);
-  read_blobs(thread, reinterpret_cast<const Blob*>(blobs), count, event);
-  return event;
-}
-
 void record_deferred(Thread& thread, const Event& event, const format::EventRecord& record) {
   // An event that the recorder finds no name in is left for the reader's filters.
   const std::string_view name = name_of(event);
@@ -42,11 +31,6 @@ void record_deferred(Thread& thread, const Event& event, const format::EventReco
 
 void on_mark_payload(nvtxDomainHandle_t domain, const nvtxPayloadData_t* blobs, std::size_t count) {
   if (const Call call; call) mark(*call, event_of_blobs(*call, domain, blobs, count));
-}
-
-int on_push_payload(nvtxDomainHandle_t domain, const nvtxPayloadData_t* blobs, std::size_t count) {
-  const Call call;
-  return call ? push(*call, event_of_blobs(*call, domain, blobs, count)) : depth_error;
 }
 
 int on_pop_payload(nvtxDomainHandle_t domain, const nvtxPayloadData_t* blobs, std::size_t count) {

@@ -8,7 +8,6 @@
 namespace pushpop::recorder {
 
 void on_mark_payload(nvtxDomainHandle_t domain, const nvtxPayloadData_t* blobs, std::size_t count);
-int on_push_payload(nvtxDomainHandle_t domain, const nvtxPayloadData_t* blobs, std::size_t count);
 int on_pop_payload(nvtxDomainHandle_t domain, const nvtxPayloadData_t* blobs, std::size_t count);
 nvtxRangeId_t on_start_payload(nvtxDomainHandle_t domain, const nvtxPayloadData_t* blobs,
                                std::size_t count);
