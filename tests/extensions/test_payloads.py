@@ -132,6 +132,8 @@ def test_pointers_offsets_and_deep_copies(play):
         c.mark("inside", (inside, c.pack("PP", shared + 4, None)), (c.REFERENCED, 8, shared))
         offsets = c.schema(c.entry("a", c.INT32, c.FROM_BASE), c.entry("b", c.INT32, c.FROM_HERE))
         c.mark("offsets", (offsets, struct.pack("QQii", 16, 4, 5, 6)))
+        plain = c.schema(c.entry("long", c.STRING), c.entry("wide", c.UTF32))
+        c.mark("plain", (plain, c.pack("PP", "x" * 9000, "分析\0".encode("utf-32-le"))))
         inner = c.schema(c.entry("label", c.STRING, c.DEEP_COPY), flags=2)
         deep = c.schema(
             c.entry("n", c.UINT32),
@@ -144,6 +146,7 @@ def test_pointers_offsets_and_deep_copies(play):
     recording = play(scenario)
     assert payloads(recording) == {
         "inside": {"text": "two", "none": None},
+        "plain": {"long": "x" * 9000, "wide": "分析"},
         "offsets": {"a": 5, "b": 6},
         "deep": {"n": 2, "values": [8, 9], "inner": {"label": "far"}},
     }
@@ -176,6 +179,39 @@ def test_entries_name_and_colour_a_range_and_the_end_side_wins(play):
     begun = ["begun", "#FF00FF00", 1, {"same": 7, "state": 0}]
     assert [[line[key] for key in keys] for line in recording.ranges()] == [ended, ended, begun]
     assert set(recording.rows()) == {"begun", "ended"}
+
+
+def test_repeated_pushes_keep_their_own_names_and_bytes(play):
+    """All but the first push of a name in a block take the short cut."""
+
+    def scenario(c):
+        number = c.entry("n", c.UINT16)
+        plain = c.schema(number)
+        by_text = c.schema(number, c.entry("name", c.STRING, c.MESSAGE, 4))
+        by_handle = c.schema(number, c.entry("name", c.REGISTERED, c.MESSAGE))
+        handle = c.DomainRegisterStringA(0, "handle")
+        for n in range(1500):
+            depths = [
+                c.RangePushEx(c.attributes("attributes", (plain, struct.pack("H", n)))),
+                c.RangePushPayload(0, *c.blobs((by_text, struct.pack("H4s", n, b"text")))),
+                c.RangePushPayload(0, *c.blobs((by_handle, struct.pack("HQ", n, handle)))),
+            ]
+            assert depths + [c.RangePop() for _ in depths] == [0, 1, 2, 2, 1, 0]
+
+    for options, names in [([], ["attributes", "text", "handle"]), (["--include", "t*"], ["text"])]:
+        found = [(r["name"], r["payload"]) for r in play(scenario, options=options).ranges()]
+        assert found == [(name, {"n": n}) for n in range(1500) for name in names]
+
+
+def test_a_fault_counts_once_however_many_blocks_its_range_spans(play):
+    def scenario(c):
+        short = c.blobs((c.schema(c.entry("n", c.INT64)), b"\1"))
+        c.RangePushPayload(0, *short)
+        for _ in range(20_000):
+            c.MarkA("filler")
+        c.RangePopPayload(0, *short)
+
+    assert play(scenario).anomalies() == {"short_payload": 2}
 
 
 def test_static_ids_belong_to_their_domain_and_forks_inherit_them(play):
@@ -237,6 +273,14 @@ def bad_input(c, case):
             seven * 2,
         ),
         "wild pointer": lambda: (c.schema(good, c.entry("x", c.STRING)), c.pack("iP", 7, 8)),
+        "unmapped string": lambda: (
+            c.schema(good, c.entry("x", c.STRING)),
+            c.pack("iP", 7, 0x1234_5678),
+        ),
+        "pointer elsewhere": lambda: (
+            c.schema(good, c.entry("x", c.INT32, c.POINTER)),
+            c.pack("iP", 7, seven),
+        ),
         "bad handle": lambda: (c.schema(good, c.entry("x", c.REGISTERED)), c.pack("iP", 7, 9999)),
         "null": lambda: (c.schema(good), 4, None),
         "oversized": lambda: (c.schema(good), seven + bytes(8 << 20)),
@@ -259,6 +303,8 @@ def bad_input(c, case):
         ("unregistered", "bad_schema", None),
         ("bad length index", "bad_schema", 7),
         ("wild pointer", "payload_declined", 7),
+        ("unmapped string", "payload_declined", 7),
+        ("pointer elsewhere", "payload_declined", 7),
         ("bad handle", "unknown_handle", 7),
         ("null", "short_payload", None),
         ("oversized", "payload_too_large", 7),

@@ -1,6 +1,9 @@
 #include "recorder/extensions/blobs.hpp"
 
+#include <sys/syscall.h>
+
 #include <algorithm>
+#include <cerrno>
 #include <cstring>
 #include <optional>
 
@@ -31,6 +34,30 @@ std::uint64_t terminated_size(std::string_view bytes, std::uint64_t element) {
     if (std::all_of(first, first + element, [](char byte) { return byte == 0; })) return size;
   }
   return bytes.size();
+}
+
+/// The kernel copies a signal mask before it looks at the invalid `how`, so this changes nothing.
+bool is_readable_page(std::uintptr_t page) {
+  constexpr int invalid_how = -1, kernel_mask_size = 8;
+  const int earlier = errno;
+  const bool readable =
+      page != 0 && syscall(SYS_rt_sigprocmask, invalid_how, page, nullptr, kernel_mask_size) != 0 &&
+      errno == EINVAL;
+  errno = earlier;
+  return readable;
+}
+
+/// The pages from the address on that can be read, as far as a string's terminator.
+std::string_view readable_string(std::uintptr_t address, std::uint64_t unit) {
+  const auto* const first = reinterpret_cast<const char*>(address);
+  std::size_t size = 0;
+  for (std::uintptr_t page = address - address % page_size();
+       size < scan_limit && is_readable_page(page);) {
+    page += page_size();
+    size = page - address;
+    if (terminated_size({first, size}, unit) < size) break;
+  }
+  return {first, size};
 }
 
 std::string_view bytes_from(std::string_view bytes, std::uint64_t offset) {
@@ -134,6 +161,10 @@ class BlobList {
         bytes = bytes_from(flexible_data_, distance);
       } else if (known.shape.deep_copy && address != 0) {
         bytes = {reinterpret_cast<const char*>(address), scan_limit};
+      } else if ((known.entry.flags & NVTX_PAYLOAD_ENTRY_FLAG_POINTER) == 0 && !holds(address)) {
+        // A plain `const char*` member. Its owner expects the text, but has not vouched for it.
+        bytes = readable_string(address, known.element.size);
+        if (bytes.empty()) return {};
       } else {
         return {};
       }
@@ -171,6 +202,12 @@ class BlobList {
   }
 
  private:
+  bool holds(std::uintptr_t address) const {
+    return std::any_of(blobs().begin(), blobs().end(), [=](const Blob& blob) {
+      return address - reinterpret_cast<std::uintptr_t>(blob.bytes) < blob.size;
+    });
+  }
+
   Thread& thread_;
   std::string_view flexible_data_;
   std::size_t count_ = 0;
