@@ -17,7 +17,8 @@ function(pushpop_recorder_library target)
   target_compile_definitions(${target} PRIVATE NVTX_NO_IMPL)
   # Optimised in every build type: without inlining, the standard headers need their library.
   target_compile_options(${target} PRIVATE
-    -O2 -fno-exceptions -fno-rtti -fno-threadsafe-statics -fvisibility=hidden -fno-plt)
+    -O2 -fno-exceptions -fno-rtti -fno-threadsafe-statics -fvisibility=hidden -fno-plt
+    -fno-tree-slp-vectorize -falign-functions=64)
   # Initial-exec TLS can be refused to a library loaded late; descriptors are nearly as fast.
   if(PUSHPOP_HAS_TLS_DESCRIPTORS)
     target_compile_options(${target} PRIVATE -mtls-dialect=gnu2)

@@ -17,28 +17,6 @@ using Narrow = const char*;
 using Wide = const wchar_t*;
 
 template <typename Message>
-[[gnu::noinline]] int push_slowly(nvtxDomainHandle_t domain, Message message) {
-  const Call call;
-  return call ? push(*call, read_event(*call, domain, message)) : depth_error;
-}
-
-[[gnu::noinline]] int pop_slowly(nvtxDomainHandle_t domain) {
-  const Call call;
-  return call ? pop(*call, read_domain(*call, domain)) : depth_error;
-}
-
-template <typename Message>
-[[gnu::always_inline]] inline int on_push(nvtxDomainHandle_t domain, Message message) {
-  const int depth = push_fast(domain, message);
-  return depth != not_fast ? depth : push_slowly(domain, message);
-}
-
-[[gnu::always_inline]] inline int on_pop(nvtxDomainHandle_t domain) {
-  const int depth = pop_fast(domain);
-  return depth != not_fast ? depth : pop_slowly(domain);
-}
-
-template <typename Message>
 void on_mark(nvtxDomainHandle_t domain, Message message) {
   if (const Call call; call) mark(*call, read_event(*call, domain, message));
 }
@@ -67,12 +45,10 @@ constexpr auto core_handlers = inject::table(
     on<NVTX_CBID_CORE_RangeStartEx>(in_default_domain<on_start<Attributes>, Attributes>),
     on<NVTX_CBID_CORE_RangeStartA>(in_default_domain<on_start<Narrow>, Narrow>),
     on<NVTX_CBID_CORE_RangeStartW>(in_default_domain<on_start<Wide>, Wide>),
-    on<NVTX_CBID_CORE_RangeEnd>(on_end), on<NVTX_CBID_CORE_RangePushEx>([](Attributes attributes) {
-      return on_push(nullptr, attributes);
-    }),
-    on<NVTX_CBID_CORE_RangePushA>([](Narrow text) { return on_push(nullptr, text); }),
-    on<NVTX_CBID_CORE_RangePushW>(in_default_domain<push_slowly<Wide>, Wide>),
-    on<NVTX_CBID_CORE_RangePop>([] { return on_pop(nullptr); }),
+    on<NVTX_CBID_CORE_RangeEnd>(on_end),
+    on<NVTX_CBID_CORE_RangePushEx>(in_default_domain<on_push, Attributes>),
+    on<NVTX_CBID_CORE_RangePushA>(on_push_narrow), on<NVTX_CBID_CORE_RangePushW>(on_push_wide),
+    on<NVTX_CBID_CORE_RangePop>(on_pop_default),
     on<NVTX_CBID_CORE_NameCategoryA>(
         in_default_domain<on_name_category<char>, std::uint32_t, Narrow>),
     on<NVTX_CBID_CORE_NameCategoryW>(
@@ -84,8 +60,7 @@ constexpr auto core_handlers = inject::table(
     on<NVTX_CBID_CORE2_DomainRangeStartEx>(on_start<Attributes>),
     // The range keeps the domain of its start.
     on<NVTX_CBID_CORE2_DomainRangeEnd>([](nvtxDomainHandle_t, nvtxRangeId_t id) { on_end(id); }),
-    on<NVTX_CBID_CORE2_DomainRangePushEx>(on_push<Attributes>),
-    on<NVTX_CBID_CORE2_DomainRangePop>(on_pop),
+    on<NVTX_CBID_CORE2_DomainRangePushEx>(on_push), on<NVTX_CBID_CORE2_DomainRangePop>(on_pop),
     on<NVTX_CBID_CORE2_DomainResourceCreate>(on_resource_create),
     on<NVTX_CBID_CORE2_DomainResourceDestroy>([](nvtxResourceHandle_t) {}),
     on<NVTX_CBID_CORE2_DomainNameCategoryA>(on_name_category<char>),

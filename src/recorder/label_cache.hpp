@@ -2,7 +2,14 @@
 // definition, so the table never rehashes: it moves to a new stamp.
 #pragma once
 
+#include <nvtx3/nvToolsExt.h>
+
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#endif
+
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <string_view>
@@ -19,41 +26,52 @@ inline constexpr LabelValue label_dropped = 1U << 31;   ///< By a filter. It has
 inline constexpr LabelValue label_captures = 1U << 30;  ///< It is the --capture range.
 inline constexpr LabelValue label_unknown = UINT32_MAX;
 
-/// Stands for a name of up to 16 bytes exactly, and for a longer one by its 128-bit hash.
+/// Stands for a name of up to 31 bytes exactly, and for a longer one by its 128-bit hash.
 struct LabelKey {
-  std::uint64_t front;
-  std::uint64_t back;
+  std::array<std::uint64_t, 4> name;
   std::uint64_t style;  ///< Category and colour.
-  std::uint32_t shape;  ///< Domain, the name's size or kind, and whether there is a colour.
+  std::uint32_t shape;  ///< Domain, the kind of name, and whether there is a colour.
 
-  static constexpr unsigned size_shift = 14, color_shift = 19, bits = 20;
-  static constexpr std::uint32_t hashed = 17, registered = 18;
-  static_assert(max_domains == 1U << size_shift);
+  static constexpr std::uint32_t hashed = max_domains, registered = hashed << 1,
+                                 colored = hashed << 2;
+  static constexpr unsigned bits = std::bit_width(colored);
 
   [[gnu::always_inline]] static LabelKey of_string(std::uint32_t domain, std::uint64_t string) {
-    return {string, 0, 0, domain | registered << size_shift};
+    return {{string}, 0, domain | registered};
   }
 
   [[gnu::always_inline]] static LabelKey of_text(std::uint32_t domain, std::string_view text) {
-    const std::size_t size = text.size();
-    const auto at = [&]<typename T>(T word, std::size_t offset) -> std::uint64_t {
-      std::memcpy(&word, text.data() + offset, sizeof word);
-      return word;
-    };
-    LabelKey key{0, 0, 0, domain | static_cast<std::uint32_t>(size) << size_shift};
-    if (size > 16) {
-      const XXH128_hash_t hash = XXH3_128bits(text.data(), size);
-      key = {hash.low64, hash.high64, 0, domain | hashed << size_shift};
-    } else if (size >= 8) {
-      key.front = at(std::uint64_t{}, 0);
-      key.back = at(std::uint64_t{}, size - 8);
-    } else if (size >= 4) {
-      key.front = at(std::uint32_t{}, 0) | at(std::uint32_t{}, size - 4) << 32;
-    } else if (size != 0) {
-      key.front = at(std::uint8_t{}, 0) | at(std::uint8_t{}, size / 2) << 8 |
-                  at(std::uint8_t{}, size - 1) << 16;
+    if (text.size() >= sizeof name) {
+      const XXH128_hash_t hash = XXH3_128bits(text.data(), text.size());
+      return {{hash.low64, hash.high64}, 0, domain | hashed};
     }
-    return key;
+    return {format::load<decltype(name)>(text), 0, domain};
+  }
+
+  /// The same as of_text(). A name past the limit gives a key that is in no cache.
+  [[gnu::always_inline]] static LabelKey of_c_string(std::uint32_t domain, const char* text) {
+#if defined(__SSE2__)
+    // Like strlen, this reads past the end of the text but never into another page.
+    if (reinterpret_cast<std::uintptr_t>(text) % 4096 <= 4096 - sizeof name) [[likely]] {
+      const auto load = [](const void* bytes) {
+        return _mm_loadu_si128(static_cast<const __m128i*>(bytes));
+      };
+      const auto zeros_in = [](__m128i bytes) -> unsigned {
+        return _mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_setzero_si128()));
+      };
+      const __m128i low = load(text), high = load(text + 16);
+      if (const unsigned zeros = zeros_in(low) | zeros_in(high) << 16; zeros != 0) [[likely]] {
+        static constexpr std::array<std::int64_t, 8> masks{-1, -1, -1, -1, 0, 0, 0, 0};
+        const char* const mask = reinterpret_cast<const char*>(&masks[4]) - std::countr_zero(zeros);
+        const __m128i first = low & load(mask), second = high & load(mask + 16);
+        return {{std::uint64_t(first[0]), std::uint64_t(first[1]), std::uint64_t(second[0]),
+                 std::uint64_t(second[1])},
+                0,
+                domain};
+      }
+    }
+#endif
+    return of_text(domain, text);
   }
 
   [[gnu::always_inline]] void set_style(std::uint32_t category, bool has_color,
@@ -61,7 +79,7 @@ struct LabelKey {
     style = category;
     if (has_color) {
       style |= std::uint64_t{color} << 32;
-      shape |= 1U << color_shift;
+      shape |= colored;
     }
   }
 };
@@ -78,12 +96,36 @@ class LabelCache {
     const std::uint32_t tag = key.shape | stamp_;
     for (std::uint32_t place = home_of(key);; ++place) {
       const Entry& entry = entries_[place & mask_];
-      if (entry.tag == tag && entry.front == key.front && entry.back == key.back &&
-          entry.style == key.style) [[likely]] {
+      const std::uint64_t difference =
+          (entry.name[0] ^ key.name[0]) | (entry.name[1] ^ key.name[1]) |
+          (entry.name[2] ^ key.name[2]) | (entry.name[3] ^ key.name[3]) |
+          (entry.style ^ key.style) | (entry.tag ^ tag);
+      if (difference == 0) [[likely]] {
         return entry.value;
       }
       if (!is_current(entry)) return label_unknown;
     }
+  }
+
+  /// A short cut for registered names. Handles are numbered in turn, so they need no hashing.
+  [[gnu::always_inline]] LabelValue find_recent(std::uint32_t domain,
+                                                const nvtxEventAttributes_t& attributes) const {
+    const auto string = reinterpret_cast<std::uintptr_t>(attributes.message.registered);
+    const Recent& recent = recent_[string % recent_.size()];
+    const std::uint64_t difference =
+        (recent.string ^ string) | (recent.color ^ color_of(attributes)) |
+        (recent.tag ^ (domain | stamp_)) | (recent.category ^ attributes.category);
+    if (difference != 0) [[unlikely]] {
+      return label_unknown;
+    }
+    return recent.value;
+  }
+
+  void note_recent(std::uint32_t domain, const nvtxEventAttributes_t& attributes,
+                   LabelValue value) {
+    const auto string = reinterpret_cast<std::uintptr_t>(attributes.message.registered);
+    recent_[string % recent_.size()] = {string, color_of(attributes), domain | stamp_,
+                                        attributes.category, value};
   }
 
   /// The key must not be there yet.
@@ -94,7 +136,7 @@ class LabelCache {
     }
     std::uint32_t place = home_of(key);
     while (is_current(entries_[place & mask_])) ++place;
-    entries_[place & mask_] = {key.front, key.back, key.style, key.shape | stamp_, value};
+    entries_[place & mask_] = {key.name, key.style, key.shape | stamp_, value};
   }
 
   void forget() {
@@ -102,30 +144,42 @@ class LabelCache {
     stamp_ += 1U << LabelKey::bits;
     if (stamp_ == 0) {
       std::memset(entries_.data(), 0, (mask_ + 1) * sizeof(Entry));
+      recent_ = {};
       stamp_ = 1U << LabelKey::bits;
     }
   }
 
  private:
-  struct Entry {
-    std::uint64_t front, back, style;
+  struct alignas(64) Entry {
+    std::array<std::uint64_t, 4> name;
+    std::uint64_t style;
     std::uint32_t tag;
+    LabelValue value;
+  };
+  struct alignas(32) Recent {
+    std::uint64_t string, color;
+    std::uint32_t tag, category;
     LabelValue value;
   };
   // Most threads use few names, and a small table spreads them over few pages.
   static constexpr std::uint32_t small_size = 1024;
 
   [[gnu::always_inline]] static std::uint32_t home_of(const LabelKey& key) {
-    const std::uint64_t mixed =
-        (key.front + key.shape + key.style * 0x2545F4914F6CDD1D) ^ key.back * 0xD6E8FEB86659FD93;
-    return static_cast<std::uint32_t>(mixed * 0x9E3779B97F4A7C15 >> 50);
+    const std::uint64_t mixed = key.name[0] + std::rotl(key.name[1], 15) +
+                                std::rotl(key.name[2], 29) + std::rotl(key.name[3], 43) +
+                                std::rotl(key.style, 7) + key.shape;
+    return static_cast<std::uint32_t>((mixed ^ mixed >> 32) * 0x9E3779B97F4A7C15 >> 50);
+  }
+  static std::uint64_t color_of(const nvtxEventAttributes_t& attributes) {
+    return std::uint64_t{attributes.color} << 32 | static_cast<std::uint32_t>(attributes.colorType);
   }
   bool is_current(const Entry& entry) const { return (entry.tag ^ stamp_) >> LabelKey::bits == 0; }
 
   std::uint32_t stamp_;
   std::uint32_t mask_;
   std::uint32_t count_;
-  alignas(64) std::array<Entry, 1 << 14> entries_;
+  alignas(64) std::array<Recent, 512> recent_;
+  std::array<Entry, 1 << 14> entries_;
 };
 
 }  // namespace pushpop::recorder

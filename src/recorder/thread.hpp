@@ -12,6 +12,7 @@
 #include "recorder/label_cache.hpp"
 #include "recorder/memory.hpp"
 #include "recorder/regions.hpp"
+#include "recorder/thread_pointer.hpp"
 #include "recorder/window.hpp"
 
 namespace pushpop::recorder {
@@ -111,9 +112,6 @@ struct Thread {
     mode() = Mode::idle;
   }
 };
-
-/// Null until the thread's first call.
-inline constinit thread_local Thread* this_thread = nullptr;
 
 /// Takes note of a window that has opened or closed.
 void follow_window(Thread& thread);
