@@ -80,6 +80,11 @@ def timer(origin=12345):
     return library.test_timer_with_origin(ctypes.c_void_p(origin))
 
 
+def processor_counter():
+    library.test_processor_counter.restype = ctypes.c_int64
+    return library.test_processor_counter()
+
+
 def time_semantics(time_domain, then=None):
     return pack("IHHP Q", 24, 2, 1, then, time_domain)
 

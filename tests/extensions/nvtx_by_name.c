@@ -16,3 +16,13 @@ int64_t test_timer_with_origin(void* origin) {
 }
 
 int64_t test_timer(void) { return test_timer_with_origin((void*)12345); }
+
+int64_t test_processor_counter(void) {
+#if defined(__x86_64__)
+  return (int64_t)__builtin_ia32_rdtsc();
+#else
+  int64_t ticks = 0;
+  __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
+  return ticks;
+#endif
+}

@@ -91,10 +91,13 @@ def test_arrays_with_dimensions(play):
             kind=c.DYNAMIC,
         )
         c.mark("matrix", (matrix, struct.pack("2B6h", 2, 3, *range(6))))
+        counted = c.entry("size", c.UINT64), c.entry("data", c.DOUBLE, c.LENGTH_IN_ENTRY, 0)
+        c.mark("empty", (c.schema(*counted, kind=c.DYNAMIC), b""))
         apart = c.schema(c.entry("data", c.FLOAT, c.LENGTH_IN_BLOB, 0), kind=c.DYNAMIC)
         c.mark("apart", (c.SIZE, struct.pack("N", 2)), (apart, struct.pack("3f", 1, 2, 3)))
 
     assert payloads(play(scenario)) == {
+        "empty": {"size": 0, "data": []},
         "matrix": {"shape": [2, 3], "cells": [[0, 1, 2], [3, 4, 5]]},
         "apart": {"value": 2, "data": [1, 2]},
     }

@@ -70,7 +70,10 @@ def test_nccl_collectives_carry_their_sizes(record, nccl):
 def test_numpy_values_decode_to_what_they_were(record):
     pytest.importorskip("nvtx")
     recording = record(sys.executable, "-c", NUMPY_PAYLOADS)
-    assert {line["name"]: line.get("payload") for line in recording.ranges()} == {
+    payloads = {line["name"]: line.get("payload") for line in recording.ranges()}
+    # Later releases of nvtx attach nothing for an empty array.
+    assert payloads.pop("empty") in (None, {"size": 0, "data": []})
+    assert payloads == {
         "int": -3,
         "float": 0.5,
         "scalar": 7,
@@ -78,7 +81,6 @@ def test_numpy_values_decode_to_what_they_were(record):
         "list": {"size": 3, "data": [1, 2, 3]},
         "strings": {"size": 2, "data": ["a", "bcd"]},
         "matrix": {"size": 4, "data": [0, 1, 2, 3]},
-        "empty": None,
         "record": {
             "flag": -1,
             "count": 2**63,

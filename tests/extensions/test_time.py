@@ -24,6 +24,8 @@ def timed_by(c, case):
         clock, read = 0, now
     elif case == "realtime":
         clock, read = 12, time.time_ns
+    elif case == "tsc":
+        clock, read = 10, c.processor_counter
     elif case == "raw":
         clock, read = c.time_domain(15), lambda: time.clock_gettime_ns(time.CLOCK_MONOTONIC_RAW)
     elif case == "epoch":
@@ -64,7 +66,7 @@ def timed_by(c, case):
 @pytest.mark.parametrize(
     "case",
     ["tool", "unstated", "realtime", "raw", "epoch", "points", "rate", "factor", "chain"]
-    + ["timer", "timer with data"],
+    + ["tsc", "timer", "timer with data"],
 )
 def test_a_submitted_range_lies_where_its_readings_were_taken(play, case):
     recording = play(timed_by, case)
@@ -81,6 +83,19 @@ def test_an_unrelated_clock_is_flagged_and_the_event_is_kept(play):
     recording = play(timed_by, "unrelated")
     assert recording.anomalies() == {"unknown_time_domain": 1}
     assert recording.rows()["late"]["count"] == 0
+
+
+def test_half_a_range_and_a_backward_range_are_flagged_and_kept(play):
+    def scenario(c):
+        begin, end = c.entry("begin", c.INT64, c.BEGIN), c.entry("end", c.INT64, c.END)
+        now = c.TimestampGet()
+        c.submit_batch(c.schema(begin), struct.pack("q", now))
+        c.submit_batch(c.schema(begin, end), struct.pack("qq", now, now - 1))
+
+    recording = play(scenario)
+    assert recording.anomalies() == {"payload_declined": 1, "malformed_attributes": 1}
+    assert len(recording.events("mark")) == 1
+    assert [line["clipped"] for line in recording.ranges()] == [True]
 
 
 def test_sync_points_are_joined_by_straight_lines(play):

@@ -14,7 +14,7 @@ namespace inject = pushpop::inject;
 #define SAME_SLOT(id, function) static_assert(static_cast<int>(id) == NVTX3EXT_CBID_##function)
 #define EXTENSION(id, function) \
   SAME_SLOT(id, function);      \
-  SAME_TYPE(id, decltype(&function))
+  SAME_TYPE(id, decltype(&(function)))
 #define PAYLOAD(name) EXTENSION(inject::Payload::name, nvtx##name)
 #define COUNTER(name) EXTENSION(inject::Counter::name, nvtxCounter##name)
 #define MEMORY(name) EXTENSION(inject::Memory::name, nvtxMem##name)

@@ -9,8 +9,8 @@
 namespace pushpop::recorder {
 
 /// For attributes that are whole, and whose payload is of no scalar type.
-int push_with_blobs(nvtxDomainHandle_t domain, const nvtxEventAttributes_t* attributes);
+int push_with_blobs(nvtxDomainHandle_t handle, const nvtxEventAttributes_t* attributes);
 
-int on_push_payload(nvtxDomainHandle_t domain, const nvtxPayloadData_t* blobs, std::size_t count);
+int on_push_payload(nvtxDomainHandle_t handle, const nvtxPayloadData_t* blobs, std::size_t count);
 
 }  // namespace pushpop::recorder

@@ -44,10 +44,9 @@ std::uint64_t on_counter_register(nvtxDomainHandle_t domain, const nvtxCounterAt
 // counter_samples.cpp
 void on_sample_int64(nvtxDomainHandle_t domain, std::uint64_t counter, std::int64_t value);
 void on_sample_float64(nvtxDomainHandle_t domain, std::uint64_t counter, double value);
-void on_sample(nvtxDomainHandle_t domain, std::uint64_t counter, const void* value,
-               std::size_t size);
-void on_sample_no_value(nvtxDomainHandle_t domain, std::uint64_t counter, std::uint8_t reason);
-void on_counter_batch_submit(nvtxDomainHandle_t domain, const nvtxCounterBatch_t* batch);
+void on_sample(nvtxDomainHandle_t domain, std::uint64_t id, const void* value, std::size_t size);
+void on_sample_no_value(nvtxDomainHandle_t domain, std::uint64_t id, std::uint8_t reason);
+void on_counter_batch_submit(nvtxDomainHandle_t domain, const nvtxCounterBatch_t* given);
 
 struct Thread;
 void record_fault(Thread& thread, format::Fault fault);

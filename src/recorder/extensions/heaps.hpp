@@ -19,7 +19,7 @@ void on_regions_resize(nvtxDomainHandle_t domain, const nvtxMemRegionsResizeBatc
 void on_regions_unregister(nvtxDomainHandle_t domain, const nvtxMemRegionsUnregisterBatch_t* batch);
 void on_regions_name(nvtxDomainHandle_t domain, const nvtxMemRegionsNameBatch_t* batch);
 void on_mark_initialized(nvtxDomainHandle_t domain, void* stream, std::uint8_t is_per_thread_stream,
-                         const nvtxMemMarkInitializedBatch_v1* batch);
+                         const nvtxMemMarkInitializedBatch_v1* given);
 
 // Permissions are recorded, and not enforced.
 nvtxMemPermissionsHandle_t on_permissions_create(nvtxDomainHandle_t domain, std::int32_t flags);

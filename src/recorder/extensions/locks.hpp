@@ -7,10 +7,10 @@ namespace pushpop::recorder {
 
 nvtxSyncUser_t on_lock_create(nvtxDomainHandle_t domain,
                               const nvtxSyncUserAttributes_t* attributes);
-void on_lock_destroy(nvtxSyncUser_t lock);
-void on_acquire_start(nvtxSyncUser_t lock);
-void on_acquire_failed(nvtxSyncUser_t lock);
-void on_acquire_success(nvtxSyncUser_t lock);
-void on_releasing(nvtxSyncUser_t lock);
+void on_lock_destroy(nvtxSyncUser_t handle);
+void on_acquire_start(nvtxSyncUser_t handle);
+void on_acquire_failed(nvtxSyncUser_t handle);
+void on_acquire_success(nvtxSyncUser_t handle);
+void on_releasing(nvtxSyncUser_t handle);
 
 }  // namespace pushpop::recorder

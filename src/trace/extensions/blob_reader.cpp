@@ -41,6 +41,13 @@ std::optional<std::uint64_t> internal_selection(const Schema& schema, std::strin
   return std::nullopt;
 }
 
+/// A length and the array that it counts. For an empty one, some releases of Python's nvtx send no
+/// bytes at all.
+bool is_counted_array(const Schema& schema) {
+  return schema.fields.size() == 2 && schema.fields[1].shape.count == format::Count::in_entry &&
+         schema.fields[1].entry.detail == 0;
+}
+
 }  // namespace
 
 std::string_view BlobReader::Place::bytes() const {
@@ -72,6 +79,9 @@ std::optional<Value> BlobReader::read(const Blob& blob) {
     return std::nullopt;
   }
   const PayloadType type = schemas_.find(domain_, blob.schema);
+  if (type.schema != nullptr && blob.bytes.empty() && is_counted_array(*type.schema)) {
+    return read({blob.schema, format::bytes_of(std::uint64_t{0})});
+  }
   if (type.schema != nullptr)
     return read_one({.name = "value", .type = type}, {&blob, 0}, nullptr).value;
   if (type.layout().align != 0) return read_predefined(blob, type);
