@@ -23,8 +23,9 @@ void count(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* buffer, size_t /
   long found = 0;
   for (CUpti_Activity* record = nullptr;
        cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS;) {
-    found +=
-        record->kind != CUPTI_ACTIVITY_KIND_RUNTIME && record->kind != CUPTI_ACTIVITY_KIND_DRIVER;
+    found += record->kind != CUPTI_ACTIVITY_KIND_RUNTIME &&
+             record->kind != CUPTI_ACTIVITY_KIND_DRIVER &&
+             record->kind != CUPTI_ACTIVITY_KIND_INTERNAL_LAUNCH_API;
   }
   work += found;
   std::free(buffer);
@@ -57,7 +58,8 @@ void trace_calls() {
 extern "C" int InitializeInjection() {
   cuptiActivityRegisterCallbacks(lend, count);
   for (const auto kind : {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
-                          CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET}) {
+                          CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET,
+                          CUPTI_ACTIVITY_KIND_INTERNAL_LAUNCH_API}) {
     cuptiActivityEnable(kind);
   }
   trace_calls();

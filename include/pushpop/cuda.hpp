@@ -91,6 +91,7 @@ namespace pushpop::cuda {
 /// Takes any integer, 128-bit ones too. Throws std::out_of_range if its value would change.
 template <class Integer, std::enable_if_t<std::numeric_limits<Integer>::is_integer, int> = 0>
 [[nodiscard]] constexpr std::int64_t to_int64(Integer value) {
+  // NOLINTNEXTLINE(bugprone-signed-char-misuse): int8_t is a number
   const auto result = static_cast<std::int64_t>(value);
   if (static_cast<Integer>(result) != value ||
       (!std::numeric_limits<Integer>::is_signed && result < 0)) {

@@ -109,6 +109,15 @@ void add_work(CUpti_ActivityKind kind, uint32_t stream, int64_t ns, Fill fill) {
   fake.queue.push_back({stamp, record, std::chrono::nanoseconds(ns)});
 }
 
+void add_call(CUpti_ActivityKind kind, uint32_t function) {
+  auto* call = add_record<CUpti_ActivityAPI>(kind);
+  call->cbid = function;
+  call->threadId = fake.system_thread_ids ? gettid() : static_cast<uint32_t>(pthread_self());
+  call->correlationId = fake.correlation;
+  call->start = fake.clock();
+  call->end = fake.clock();
+}
+
 void notify(CUpti_CallbackDomain domain, uint32_t id, const void* data) {
   if (fake.callbacks.contains({domain, id})) fake.subscriber(nullptr, domain, id, data);
 }
@@ -143,19 +152,21 @@ void fake_memset(uint64_t bytes) {
   });
 }
 
+/// With no name it is a launch past both APIs. Each runtime launch is first reported as the driver
+/// call inside it.
 void fake_call(const char* name) {
   const std::lock_guard lock(fake.mutex);
   ++fake.correlation;
+  if (*name == '\0') {
+    constexpr auto internal = CUPTI_ACTIVITY_KIND_INTERNAL_LAUNCH_API;
+    if (fake.kinds.contains(internal)) add_call(internal, 0);
+    return;
+  }
+  const bool nests = std::string_view(name) == "cudaLaunchKernel";
   for (const auto& [id, known] : functions) {
     const auto kind = id.first == driver ? CUPTI_ACTIVITY_KIND_DRIVER : CUPTI_ACTIVITY_KIND_RUNTIME;
-    if (!std::string_view(known).starts_with(name)) continue;
-    if (!fake.kinds.contains(kind) && !fake.traced_calls.contains(id)) continue;
-    auto* call = add_record<CUpti_ActivityAPI>(kind);
-    call->cbid = id.second;
-    call->threadId = fake.system_thread_ids ? gettid() : static_cast<uint32_t>(pthread_self());
-    call->correlationId = fake.correlation;
-    call->start = fake.clock();
-    call->end = fake.clock();
+    if (!std::string_view(known).starts_with(name) && !(nests && id.first == driver)) continue;
+    if (fake.kinds.contains(kind) || fake.traced_calls.contains(id)) add_call(kind, id.second);
   }
 }
 
@@ -203,13 +214,6 @@ void fake_profiler(bool on) {
            on ? CUPTI_DRIVER_TRACE_CBID_cuProfilerStart : CUPTI_DRIVER_TRACE_CBID_cuProfilerStop,
            &call);
   }
-}
-
-/// Another client takes the buffers without subscribing.
-void fake_steal_buffers() {
-  cuptiActivityRegisterCallbacks(
-      [](uint8_t** bytes, size_t* size, size_t*) { *bytes = new uint8_t[*size = 1 << 16]; },
-      [](CUcontext, uint32_t, uint8_t*, size_t, size_t) {});
 }
 
 void fake_drop(size_t records) {

@@ -55,6 +55,7 @@ def test_work_and_calls_are_recorded_on_the_axis_of_the_ranges(scene, library, v
         with annotate("launch"):
             gpu.launch("_Z4gemmIfEvPT_", stream=13, ns=2_000_000)
             gpu.launch("f", call="cuLaunchKernel")
+            gpu.launch("g", call="")
             gpu.cupti.fake_copy(ctypes.c_uint64(5 << 32), False), gpu.call("cudaMemcpyAsync")
             gpu.cupti.fake_copy(ctypes.c_uint64(6), True), gpu.call("cudaMemcpyAsync")
             gpu.cupti.fake_memset(ctypes.c_uint64(7)), gpu.call("cudaMemsetAsync")
@@ -73,6 +74,7 @@ def test_work_and_calls_are_recorded_on_the_axis_of_the_ranges(scene, library, v
     assert [call["name"] for call in calls] == [
         "cudaLaunchKernel",
         "cuLaunchKernel",
+        "(internal launch)",
         "cudaMemcpyAsync",
         "cudaMemcpyAsync",
         "cudaMemsetAsync",
@@ -82,7 +84,7 @@ def test_work_and_calls_are_recorded_on_the_axis_of_the_ranges(scene, library, v
         assert wait["start_ns"] <= event["start_ns"] < event["end_ns"] <= wait["end_ns"]
         assert (call["correlation"], call["tid"]) == (event["correlation"], launch["tid"])
         assert (event["device"], event["context"]) == (1, 2)
-    gemm, plain, *memory = work
+    gemm, plain, _, *memory = work
     assert (gemm["name"], plain["name"], gemm["stream"]) == ("void gemm<float>(float*)", "f", 13)
     assert (gemm["grid"], gemm["block"]) == ([2**31 - 1, 65535, 3], [4, 5, 6])
     assert gemm["end_ns"] - gemm["start_ns"] >= 1_990_000
@@ -108,6 +110,7 @@ def test_records_out_of_order_reach_the_range_of_their_own_thread(scene):
         gpu.synchronize()
     """)
     assert operations(recording) == {"main": 1500, "worker": 700}
+    assert len(recording.events("cuda_call")) == 2200
 
 
 def test_a_program_with_no_nvtx_is_recorded_through_env(tmp_path):
@@ -262,11 +265,6 @@ def test_a_profiler_before_us_keeps_cupti(scene):
 def test_a_profiler_after_us_is_refused_by_cupti(scene):
     recording = scene("assert gpu.subscribe() == 39\n" + STEP)
     assert operations(recording) == {"step": 1}
-
-
-def test_a_profiler_that_takes_the_buffers_is_reported(scene):
-    source = 'gpu.launch("early")\ngpu.cupti.fake_steal_buffers()\n' + STEP
-    assert_only_nvtx(scene(source), "another profiler")
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,7 @@ enum class Kind : std::uint32_t {
   runtime_call = 5,
   concurrent_kernel = 10,
   peer_memcpy = 22,
+  internal_launch = 48,
 };
 
 enum class Domain : std::uint32_t { driver = 1, runtime = 2, resource = 3 };

@@ -2,60 +2,29 @@
 
 #include <array>
 #include <cstdlib>
-#include <span>
 
 #include "recorder/cupti/mutex.hpp"
 
 namespace pushpop::recorder::cupti {
 namespace {
 
-struct PooledBuffer {
-  std::uint8_t* bytes;
-  std::uint64_t loan;  ///< 0 while it is free.
-};
-
-pthread_mutex_t pool_mutex = PTHREAD_MUTEX_INITIALIZER;
-// 1 GiB at most. Past that CUPTI drops records, and counts them.
-std::array<PooledBuffer, 4096> pool;
-std::size_t pool_size;
-std::uint64_t loans;
+pthread_mutex_t spares_mutex = PTHREAD_MUTEX_INITIALIZER;
+std::array<std::uint8_t*, 64> spare_buffers;
+std::size_t spare_count;
 
 }  // namespace
 
 std::uint8_t* lend_buffer() {
-  const Holding holding(pool_mutex);
-  for (PooledBuffer& buffer : pool) {
-    if (buffer.loan != 0) continue;
-    if (buffer.bytes == nullptr) {
-      // From malloc, since a client that takes CUPTI over may be handed it, and free it.
-      buffer.bytes = static_cast<std::uint8_t*>(std::malloc(buffer_size));
-      if (buffer.bytes == nullptr) break;
-      ++pool_size;
-    }
-    buffer.loan = ++loans;
-    return buffer.bytes;
-  }
-  return nullptr;
+  const Holding holding(spares_mutex);
+  return spare_count != 0 ? spare_buffers[--spare_count]
+                          : static_cast<std::uint8_t*>(std::malloc(buffer_size));
 }
 
-void take_back_buffer(const std::uint8_t* bytes) {
-  const Holding holding(pool_mutex);
-  for (PooledBuffer& buffer : std::span(pool.data(), pool_size)) {
-    if (buffer.bytes == bytes) buffer.loan = 0;
-  }
-}
-
-std::uint64_t last_loan() {
-  const Holding holding(pool_mutex);
-  return loans;
-}
-
-bool is_any_buffer_out(std::uint64_t loan) {
-  const Holding holding(pool_mutex);
-  for (const PooledBuffer& buffer : std::span(pool.data(), pool_size)) {
-    if (buffer.loan != 0 && buffer.loan <= loan) return true;
-  }
-  return false;
+void take_back_buffer(std::uint8_t* bytes, std::size_t size) {
+  if (bytes == nullptr || size != buffer_size) return;  // An earlier client of CUPTI lent it.
+  const Holding holding(spares_mutex);
+  if (spare_count == spare_buffers.size()) return std::free(bytes);
+  spare_buffers[spare_count++] = bytes;
 }
 
 }  // namespace pushpop::recorder::cupti

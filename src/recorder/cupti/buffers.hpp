@@ -10,16 +10,10 @@ namespace pushpop::recorder::cupti {
 /// a SIGKILL can lose.
 inline constexpr std::size_t buffer_size = 256 << 10;
 
-/// Null if there is no memory.
+/// Null only if there is no memory. There is no other limit: CUPTI before 12.9 crashes on a
+/// refusal.
 std::uint8_t* lend_buffer();
 
-/// Ignores a buffer that another client of CUPTI lent.
-void take_back_buffer(const std::uint8_t* bytes);
-
-/// Counts the loans so far.
-std::uint64_t last_loan();
-
-/// Whether a loan up to this one is still out.
-bool is_any_buffer_out(std::uint64_t loan);
+void take_back_buffer(std::uint8_t* bytes, std::size_t size);
 
 }  // namespace pushpop::recorder::cupti

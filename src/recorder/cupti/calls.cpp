@@ -39,6 +39,8 @@ bool trace_domain(Library& library, Domain domain, Kind kind, EnableCall* enable
 }  // namespace
 
 bool trace_calls(Library& library) {
+  // NVIDIA's libraries launch some kernels past both APIs. If this fails, those have no thread.
+  library.api.cuptiActivityEnable(Kind::internal_launch);
   return trace_domain(library, Domain::runtime, Kind::runtime_call,
                       library.api.cuptiActivityEnableRuntimeApi, runtime_functions) &&
          trace_domain(library, Domain::driver, Kind::driver_call,
@@ -46,6 +48,8 @@ bool trace_calls(Library& library) {
 }
 
 std::uint32_t call_name(const CallRecord& call) {
+  if (call.kind == Kind::internal_launch)
+    return define(format::gpu_name_entry, "(internal launch)");
   if (call.function >= callback_id::limit) return 0;
   TracedFunction& function =
       (call.kind == Kind::driver_call ? driver_functions : runtime_functions)[call.function];

@@ -2,11 +2,16 @@
 // traced call, and a framework makes several cheap queries for every launch.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "recorder/cupti/library.hpp"
 
 namespace pushpop::recorder::cupti {
+
+/// Outermost first: a call may be reported again, with the same correlation id, as a later kind.
+inline constexpr std::array call_kinds{Kind::runtime_call, Kind::driver_call,
+                                       Kind::internal_launch};
 
 bool trace_calls(Library& library);
 

@@ -62,12 +62,13 @@ void on_buffer_request(std::uint8_t** buffer, std::size_t* size, std::size_t* ma
 }
 
 void on_buffer_return(void* /*context*/, std::uint32_t /*stream*/, std::uint8_t* buffer,
-                      std::size_t /*size*/, std::size_t used) {
-  if (used != 0 && entered_pid == getpid()) {
+                      std::size_t size, std::size_t used) {
+  if (entered_pid != getpid()) return;
+  if (used != 0) {
     write_graph_nodes();
     write_records(cupti_api, buffer, used);
   }
-  take_back_buffer(buffer);
+  take_back_buffer(buffer, size);
 }
 
 std::uint64_t graph_node_id(void* node) {
@@ -129,11 +130,7 @@ void finish_capture() {
   if (entered_pid != getpid()) return;
   const Holding holding(flush_mutex);
   has_finished = true;
-  const std::uint64_t loan = last_loan();
   flush_records(flush_forced);
-  if (is_any_buffer_out(loan)) {
-    report_unavailable("another profiler took CUPTI's records during the run; run without it");
-  }
 }
 
 bool enable_callbacks() {
@@ -167,11 +164,12 @@ bool start_capture() {
   observe_window();
   if (!cupti_library.subscribe(options.cupti_path.data(), on_callback)) return false;
   if (enable_callbacks() && enable_records() && start_flusher()) {
-    // Registered after CUPTI's and the driver's own handlers, so it runs before them.
+    // Not a destructor: by then CUPTI has shut down.
     std::atexit(finish_capture);
     return true;
   }
   for (const Kind kind : work_kinds) cupti_api.cuptiActivityDisable(kind);
+  for (const Kind kind : call_kinds) cupti_api.cuptiActivityDisable(kind);
   cupti_api.cuptiUnsubscribe(cupti_library.subscriber);
   return false;
 }

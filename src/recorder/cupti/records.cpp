@@ -63,8 +63,8 @@ class GpuBlockWriter {
 pthread_mutex_t records_mutex = PTHREAD_MUTEX_INITIALIZER;
 constinit GpuBlockWriter gpu_block;
 constinit WindowHistory window_history;
-/// The latest runtime calls, by correlation id. The driver call inside one has the same id.
-std::array<std::uint32_t, 4096> runtime_correlations;
+/// Of the latest calls, so that one made inside another is not recorded as a second launch.
+std::array<std::uint32_t, 4096> recent_correlations;
 
 /// CUPTI's records are packed, and longer than the beginnings that are declared here.
 template <typename Record>
@@ -82,11 +82,11 @@ bool check_finished(std::uint64_t start, std::uint64_t end) {
 }
 
 void add_call(const CallRecord& call) {
-  std::uint32_t& recent = runtime_correlations[call.correlation % runtime_correlations.size()];
-  if (call.kind == Kind::driver_call && recent == call.correlation) return;
+  std::uint32_t& recent = recent_correlations[call.correlation % recent_correlations.size()];
+  if (call.kind != Kind::runtime_call && recent == call.correlation) return;
   const std::uint32_t name = call_name(call);
   if (name == 0 || !window_history.keeps_call(call.start, call.correlation)) return;
-  if (call.kind == Kind::runtime_call) recent = call.correlation;
+  recent = call.correlation;
   if (!check_finished(call.start, call.end)) return;
   gpu_block.add(format::GpuCall{call.start, call.end, call.correlation, name,
                                 static_cast<std::int32_t>(call.thread)});
@@ -144,7 +144,7 @@ void write_records(const Api& api, std::uint8_t* buffer, std::size_t size) {
   observe_window();
   const Holding holding(records_mutex);
   // In this order: what is kept of each kind depends on the ones before it.
-  for (const Kind calls : {Kind::runtime_call, Kind::driver_call}) {
+  for (const Kind calls : call_kinds) {
     for_each_record([calls](const Kind* record) {
       if (*record == calls) add_call(read_record<CallRecord>(record));
     });
