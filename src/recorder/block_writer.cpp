@@ -62,7 +62,8 @@ void begin_block(const Lock& lock, Thread& thread, const Region& region,
   thread.region = region;
   thread.slot = static_cast<format::Slot*>(region.memory);
   thread.capacity = (region.size - sizeof(format::Slot)) / sizeof(Word);
-  thread.labels.forget();
+  thread.labels.next_block(thread.label_words > thread.cursor / 4 * 3);
+  thread.label_words = 0;
   thread.eventful = thread.recording;
   thread.block_flags = 0;
   thread.earliest_ticks = thread.latest_ticks = thread.last_ticks;
@@ -170,6 +171,7 @@ LabelValue find_label(Thread& thread, const Event& event) {
   if (passes_filters(name, domain_name(label.domain))) {
     value |= thread.label_count;
     thread.label_offsets[thread.label_count++] = thread.cursor;
+    thread.label_words += label_words(event);
     publish(thread, write_label(thread.words() + thread.cursor, event));
   } else {
     value |= label_dropped;

@@ -131,7 +131,7 @@ class LabelCache {
   /// The key must not be there yet.
   void insert(const LabelKey& key, LabelValue value) {
     if (++count_ > mask_ / 2) {
-      mask_ = entries_.size() - 1;
+      if (blocks_to_stay_small_ == 0) mask_ = entries_.size() - 1;
       forget();
     }
     std::uint32_t place = home_of(key);
@@ -139,11 +139,26 @@ class LabelCache {
     entries_[place & mask_] = {key.name, key.style, key.shape | stamp_, value};
   }
 
+  /// Where names hardly recur, as with PyTorch's, a large table would only miss the processor's
+  /// cache. So it shrinks after such a block, and is tried again now and then.
+  void next_block(bool was_mostly_labels) {
+    if (blocks_to_stay_small_ != 0) {
+      --blocks_to_stay_small_;
+    } else if (was_mostly_labels && mask_ >= small_size) {
+      blocks_to_stay_small_ = 32;
+      mask_ = small_size - 1;
+    }
+    forget();
+  }
+
   void forget() {
     count_ = 0;
     stamp_ += 1U << LabelKey::bits;
     if (stamp_ == 0) {
-      std::memset(entries_.data(), 0, (mask_ + 1) * sizeof(Entry));
+      // Only those in use, so that no page is touched for nothing.
+      for (Entry& entry : entries_) {
+        if (entry.tag != 0) entry.tag = 0;
+      }
       recent_ = {};
       stamp_ = 1U << LabelKey::bits;
     }
@@ -178,6 +193,7 @@ class LabelCache {
   std::uint32_t stamp_;
   std::uint32_t mask_;
   std::uint32_t count_;
+  std::uint32_t blocks_to_stay_small_;
   alignas(64) std::array<Recent, 512> recent_;
   std::array<Entry, 1 << 14> entries_;
 };

@@ -68,6 +68,7 @@ struct Thread {
 
   Region region;
   std::uint32_t label_count;
+  std::uint32_t label_words;
   std::uint32_t restarts;
   std::uint32_t block_flags;
   bool eventful;  ///< The block must be kept.
