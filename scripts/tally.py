@@ -7,7 +7,8 @@ from xml.etree import ElementTree
 
 def outcome(case: ElementTree.Element) -> str:
     children = {child.tag for child in case}
-    if children & {"failure", "error"}:
+    # CTest files a program that it could not start under "skipped".
+    if children & {"failure", "error"} or case.get("status") == "notrun":
         return "failed"
     return "skipped" if "skipped" in children else "passed"
 

@@ -27,6 +27,13 @@ def test_the_tally_fails_on_a_failure_an_error_or_no_test(tmp_path):
     assert tally(tmp_path, ["<skipped/>"], status=1) == "0 passed, 0 failed, 1 skipped\n"
 
 
+def test_the_tally_counts_a_program_that_ctest_could_not_start_as_failed(tmp_path):
+    (tmp_path / "CTestTestfile.cmake").write_text("add_test(gone /nonexistent)")
+    run("ctest", "--test-dir", tmp_path, "--output-junit", tmp_path / "out.xml", status=None)
+    result = run(sys.executable, ROOT / "scripts/tally.py", tmp_path / "out.xml", status=1)
+    assert result.stdout == "0 passed, 1 failed, 0 skipped\n"
+
+
 @pytest.mark.skipif(not shutil.which("clang-tidy"), reason="needs clang-tidy; see ./dev lint")
 def test_tidy_finds_a_fault_in_any_file_of_a_unity_build(tmp_path):
     folder = tmp_path / "src"
