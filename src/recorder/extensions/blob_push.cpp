@@ -11,6 +11,7 @@ namespace pushpop::recorder {
 namespace {
 
 constexpr std::size_t largest_quick_blob = 1024;
+constexpr int not_quick = INT32_MIN;
 
 /// Whether its bytes and its schema's id can be recorded as they are.
 [[gnu::always_inline]] inline bool is_quick_blob(const nvtxPayloadData_t& blob) {
@@ -18,22 +19,38 @@ constexpr std::size_t largest_quick_blob = 1024;
          blob.schemaId >= format::first_static_id && blob.schemaId != format::address_table_schema;
 }
 
+/// Eight bytes at a time. The program has just stored the fields, and a wider load that spans two
+/// of those stores has to wait for both to retire.
+[[gnu::always_inline]] inline void copy_fields(char* out, const char* bytes, std::size_t size) {
+  std::size_t at = 0;
+  for (; at + 8 <= size; at += 8) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, bytes + at, 8);
+    asm("" : "+r"(word));  // Or the compiler turns the loop into memcpy.
+    std::memcpy(out + at, &word, 8);
+  }
+  for (; at < size; ++at) out[at] = *static_cast<const volatile char*>(bytes + at);
+}
+
 /// Returns false, having changed nothing, if anything about the push is special.
-[[gnu::always_inline]] inline bool push_quick_blob(Thread& thread, std::uint32_t domain,
-                                                   const LabelKey& key,
+[[gnu::always_inline]] inline bool write_blob_push(Thread& thread, std::uint32_t domain,
+                                                   LabelValue label,
                                                    const nvtxPayloadData_t& blob) {
-  const LabelValue label = thread.labels.find(key);
-  const std::uint64_t ticks = thread.now - thread.last_ticks;
+  if (label >= format::short_labels || thread.is_stack_full() ||
+      __atomic_load_n(thread.gate, __ATOMIC_RELAXED) != thread.recording_gate) [[unlikely]] {
+    return false;
+  }
+  const std::uint64_t now = read_counter();
+  const std::uint64_t ticks = now - thread.last_ticks;
   const std::uint32_t cursor = thread.cursor;
   const std::size_t size = sizeof blob.schemaId + blob.size;
   const std::size_t words = format::sized_words(size);
-  if (!thread.recording || thread.delayed || thread.excess_total != 0 ||
-      thread.interrupted != nullptr || thread.is_stack_full() || label >= format::short_labels ||
-      ticks >= format::short_push_ticks || cursor + words >= thread.capacity) [[unlikely]] {
+  if (ticks >= format::short_push_ticks || now >= thread.due_ticks ||
+      cursor + words >= thread.capacity) [[unlikely]] {
     return false;
   }
-  thread.last_ticks = thread.now;
-  *++thread.top = {.start_ticks = thread.now,
+  thread.last_ticks = now;
+  *++thread.top = {.start_ticks = now,
                    .state = domain,
                    .label = label,
                    .attachments = cursor,
@@ -42,92 +59,116 @@ constexpr std::size_t largest_quick_blob = 1024;
   out[words - 1] = 0;
   out[0] = format::record_word(format::RecordType::blob, size);
   std::memcpy(out + 1, &blob.schemaId, sizeof blob.schemaId);
-  std::memcpy(out + 3, blob.payload, blob.size);
+  copy_fields(reinterpret_cast<char*>(out + 3), static_cast<const char*>(blob.payload), blob.size);
   out[words] = format::short_push(label, ticks);
   publish_length(thread, cursor + words + 1);
   return true;
 }
 
-[[gnu::always_inline]] inline bool needs_reading(std::uint32_t domain,
-                                                 const nvtxPayloadData_t& blob) {
-  const KnownType* const type =
-      load_acquire(schemas_need_reading) ? find_type(domain, blob.schemaId) : nullptr;
-  return type != nullptr && (type->has_pointers || type->message != nullptr);
+/// Returns the depth, or not_quick. `find` takes the thread's LabelCache.
+template <typename Find>
+[[gnu::always_inline]] inline int push_quickly(std::uint32_t domain, const nvtxPayloadData_t& blob,
+                                               Find find) {
+  Thread* const thread = this_thread;
+  if (thread == nullptr || thread->mode() != Mode::idle) [[unlikely]] {
+    return not_quick;
+  }
+  thread->enter();
+  const bool pushed = write_blob_push(*thread, domain, find(thread->labels), blob);
+  const int depth = pushed ? static_cast<int>(thread->depths[domain]++) : not_quick;
+  thread->leave();
+  return depth;
 }
 
-[[gnu::always_inline]] inline bool push_by_attributes(Thread& thread, std::uintptr_t domain,
-                                                      const nvtxEventAttributes_t& attributes) {
+/// With a registered name. The attributes need hold only that, the category and the colour.
+[[gnu::always_inline]] inline int push_by_handle(std::uint32_t domain,
+                                                 const nvtxEventAttributes_t& attributes,
+                                                 const nvtxPayloadData_t& blob) {
+  return push_quickly(domain, blob, [&](LabelCache& labels) {
+    LabelValue label = labels.find_recent(domain, attributes);
+    if (label != label_unknown) [[likely]] {
+      return label;
+    }
+    LabelKey key = LabelKey::of_string(
+        domain, reinterpret_cast<std::uintptr_t>(attributes.message.registered));
+    key.set_style(attributes.category, attributes.colorType == NVTX_COLOR_ARGB, attributes.color);
+    label = labels.find(key);
+    if (label < format::short_labels) labels.note_recent(domain, attributes, label);
+    return label;
+  });
+}
+
+[[gnu::noinline]] int push_by_text(std::uint32_t domain, const nvtxEventAttributes_t& style,
+                                   std::string_view text, const nvtxPayloadData_t& blob) {
+  LabelKey key = LabelKey::of_text(domain, text);
+  key.set_style(style.category, style.colorType == NVTX_COLOR_ARGB, style.color);
+  return push_quickly(domain, blob, [&](const LabelCache& labels) { return labels.find(key); });
+}
+
+[[gnu::always_inline]] inline int push_by_attributes(std::uintptr_t domain,
+                                                     const nvtxEventAttributes_t& attributes) {
   const auto* const blob = reinterpret_cast<const nvtxPayloadData_t*>(attributes.payload.ullValue);
   if (domain >= max_domains || attributes.payloadType != NVTX_PAYLOAD_TYPE_EXT ||
-      attributes.reserved0 != 1 || blob == nullptr || !is_quick_blob(*blob) ||
-      needs_reading(domain, *blob)) [[unlikely]] {
-    return false;
+      attributes.reserved0 != 1 || blob == nullptr || !is_quick_blob(*blob)) [[unlikely]] {
+    return not_quick;
   }
-  const auto push_named = [&](LabelKey key) __attribute__((always_inline)) {
-    key.set_style(attributes.category, attributes.colorType == NVTX_COLOR_ARGB, attributes.color);
-    return push_quick_blob(thread, domain, key, *blob);
-  };
-  if (attributes.messageType == NVTX_MESSAGE_TYPE_REGISTERED) {
-    return push_named(LabelKey::of_string(
-        domain, reinterpret_cast<std::uintptr_t>(attributes.message.registered)));
-  }
+  const KnownType* const type =
+      load_acquire(schemas_need_reading) ? find_type(domain, blob->schemaId) : nullptr;
+  if (type != nullptr && (type->has_pointers || type->message != nullptr)) return not_quick;
+  if (attributes.messageType == NVTX_MESSAGE_TYPE_REGISTERED)
+    return push_by_handle(domain, attributes, *blob);
   const char* const text = attributes.message.ascii;
-  return attributes.messageType == NVTX_MESSAGE_TYPE_ASCII && text != nullptr &&
-         push_named(LabelKey::of_text(domain, {text, strnlen(text, max_name_size + 1)}));
+  if (attributes.messageType != NVTX_MESSAGE_TYPE_ASCII || text == nullptr) return not_quick;
+  return push_by_text(domain, attributes, {text, strnlen(text, max_name_size + 1)}, *blob);
 }
 
-[[gnu::always_inline]] inline bool push_by_message_entry(Thread& thread, std::uintptr_t domain,
-                                                         const nvtxPayloadData_t& blob) {
+[[gnu::always_inline]] inline int push_by_message_entry(std::uintptr_t domain,
+                                                        const nvtxPayloadData_t& blob) {
   const KnownType* const type =
       domain < max_domains && is_quick_blob(blob) ? find_type(domain, blob.schemaId) : nullptr;
-  if (type == nullptr || type->has_pointers) return false;
-  if (type->message == nullptr)
-    return push_quick_blob(thread, domain, LabelKey::of_text(domain, {}), blob);
+  if (type == nullptr || type->has_pointers) return not_quick;
+  if (type->message == nullptr) return push_by_text(domain, {}, "", blob);
   const KnownEntry& message = *type->message;
   if (message.shape.storage != format::Storage::embedded ||
       message.offset + message.layout.size > blob.size)
-    return false;
+    return not_quick;
   const std::string_view bytes(static_cast<const char*>(blob.payload) + message.offset,
                                message.layout.size);
   if (message.entry.type == format::types::registered_string) {
-    return push_quick_blob(thread, domain,
-                           LabelKey::of_string(domain, format::load<std::uint64_t>(bytes)), blob);
+    const nvtxEventAttributes_t named{
+        .message = {.registered = format::load<nvtxStringHandle_t>(bytes)}};
+    return push_by_handle(domain, named, blob);
   }
-  return (message.entry.type == NVTX_PAYLOAD_ENTRY_TYPE_CSTRING ||
-          message.entry.type == NVTX_PAYLOAD_ENTRY_TYPE_CSTRING_UTF8) &&
-         push_quick_blob(
-             thread, domain,
-             LabelKey::of_text(domain, {bytes.data(), strnlen(bytes.data(), bytes.size())}), blob);
+  if (message.entry.type != NVTX_PAYLOAD_ENTRY_TYPE_CSTRING &&
+      message.entry.type != NVTX_PAYLOAD_ENTRY_TYPE_CSTRING_UTF8)
+    return not_quick;
+  return push_by_text(domain, {}, {bytes.data(), strnlen(bytes.data(), bytes.size())}, blob);
 }
 
-[[gnu::noinline]] int push_attributes_slowly(Thread& thread, nvtxDomainHandle_t domain,
+[[gnu::noinline]] int push_attributes_slowly(nvtxDomainHandle_t domain,
                                              const nvtxEventAttributes_t* attributes) {
-  return push(thread, read_event(thread, domain, attributes));
+  const Call call;
+  return call ? push(*call, read_event(*call, domain, attributes)) : depth_error;
 }
 
-[[gnu::noinline]] int push_blobs_slowly(Thread& thread, nvtxDomainHandle_t domain,
-                                        const nvtxPayloadData_t* blobs, std::size_t count) {
-  return push(thread, event_of_blobs(thread, domain, blobs, count));
+[[gnu::noinline]] int push_blobs_slowly(nvtxDomainHandle_t domain, const nvtxPayloadData_t* blobs,
+                                        std::size_t count) {
+  const Call call;
+  return call ? push(*call, event_of_blobs(*call, domain, blobs, count)) : depth_error;
 }
 
 }  // namespace
 
 int push_with_blobs(nvtxDomainHandle_t handle, const nvtxEventAttributes_t* attributes) {
-  const Call call;
-  if (!call) return depth_error;
-  const auto domain = reinterpret_cast<std::uintptr_t>(handle);
-  return push_by_attributes(*call, domain, *attributes)
-             ? static_cast<int>(call->depths[domain]++)
-             : push_attributes_slowly(*call, handle, attributes);
+  const int depth = push_by_attributes(reinterpret_cast<std::uintptr_t>(handle), *attributes);
+  return depth != not_quick ? depth : push_attributes_slowly(handle, attributes);
 }
 
 int on_push_payload(nvtxDomainHandle_t handle, const nvtxPayloadData_t* blobs, std::size_t count) {
-  const Call call;
-  if (!call) return depth_error;
-  const auto domain = reinterpret_cast<std::uintptr_t>(handle);
-  return count == 1 && blobs != nullptr && push_by_message_entry(*call, domain, *blobs)
-             ? static_cast<int>(call->depths[domain]++)
-             : push_blobs_slowly(*call, handle, blobs, count);
+  const int depth = count == 1 && blobs != nullptr
+                        ? push_by_message_entry(reinterpret_cast<std::uintptr_t>(handle), *blobs)
+                        : not_quick;
+  return depth != not_quick ? depth : push_blobs_slowly(handle, blobs, count);
 }
 
 }  // namespace pushpop::recorder
