@@ -21,7 +21,7 @@ std::string overview(const std::vector<Command>& commands) {
       "Record and analyse the NVTX annotations of any program.\n"
       "Usage: pushpop COMMAND [OPTIONS]\n\nCommands:\n";
   for (const Command& command : commands) {
-    text += fmt::format("  {:<8}{}\n", command.name, command.summary);
+    text += fmt::format("  {:<12}{}\n", command.name, command.summary);
   }
   return text +
          "\nOptions:\n"
