@@ -80,8 +80,10 @@ std::uint32_t insert_definition(const Lock& /*lock*/, EntryKind kind, std::strin
 }
 
 bool append_entries(const Lock& lock, std::string_view entries) {
-  const int error = OpenFile(lock, process.definitions_file, OpenFile::reopen)
-                        .write(process.state.definitions_size, entries);
+  const int error = retry_if_closed([&] {
+    return OpenFile(lock, process.definitions_file, OpenFile::reopen)
+        .write(process.state.definitions_size, entries);
+  });
   if (error != 0) {
     say_cannot_write(lock, error);
     return false;

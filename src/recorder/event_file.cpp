@@ -26,9 +26,8 @@ int for_each_side(std::uint64_t position, std::size_t size, Transfer transfer) {
 
 /// Gives up the oldest blocks, and tells readers, before a byte of them is overwritten.
 int make_room_in_ring(const Lock& lock, const OpenFile& file, std::size_t size) {
-  format::State& state = process.state;
   if (size > process.header.ring_size) return EMSGSIZE;
-  const std::uint64_t old_begin = state.events_begin;
+  format::State state = process.state;
   while (state.events_end + size - state.events_begin > process.header.ring_size) {
     format::BlockHeader oldest;
     const int error =
@@ -41,7 +40,8 @@ int make_room_in_ring(const Lock& lock, const OpenFile& file, std::size_t size) 
     state.events_begin += sizeof oldest + oldest.size;
     ++state.blocks_overwritten;
   }
-  if (state.events_begin != old_begin) {
+  if (state.events_begin != process.state.events_begin) {
+    process.state = state;
     publish_state(lock);
     crash_point("ring_advanced");
   }
@@ -102,7 +102,8 @@ bool append_block(const Lock& lock, const format::BlockHeader& header, std::stri
   if (past_limit) return false;
 
   crash_point("block_sealed");
-  if (const int error = write_block(lock, format::bytes_of(header), body)) {
+  if (const int error =
+          retry_if_closed([&] { return write_block(lock, format::bytes_of(header), body); })) {
     say_cannot_write(lock, error);
     return false;
   }

@@ -17,7 +17,19 @@ namespace {
 // The top of the kernel's smallest descriptor table: growing one stalls for milliseconds.
 constexpr int unlikely_descriptor = 63;
 
-struct stat standard_error;
+FileIdentity standard_error;
+
+FileIdentity identity_of(int descriptor) {
+  struct stat status {};
+  fstat(descriptor, &status);
+  return {status.st_dev, status.st_ino};
+}
+
+FileIdentity identity_of(const Path& path) {
+  struct stat status {};
+  lstat(path.c_str(), &status);
+  return {status.st_dev, status.st_ino};
+}
 
 /// A write that fails with EFBIG or EPIPE also raises a signal, which must not reach the program.
 int swallow_signal_of(int error) {
@@ -45,32 +57,36 @@ void make_directories(const Lock& /*lock*/, std::string_view path) {
 
 OpenFile::OpenFile(const Lock& /*lock*/, File& file, Mode mode) {
   const int flags = (mode == foreign ? O_RDONLY : O_RDWR) | (mode == create ? O_CREAT | O_EXCL : 0);
-  descriptor_ = static_cast<int>(syscall(SYS_openat, AT_FDCWD, file.path.c_str(),
-                                         flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600));
-  if (descriptor_ < 0) {
+  const long lowest = syscall(SYS_openat, AT_FDCWD, file.path.c_str(),
+                              flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
+  if (lowest < 0) {
     error_ = errno;
     return;
   }
   // Give the lowest number back at once: another thread may count on getting it, or may close it.
-  const long moved = syscall(SYS_fcntl, descriptor_, F_DUPFD_CLOEXEC, unlikely_descriptor);
-  if (moved >= 0) {
-    syscall(SYS_close, descriptor_);
-    descriptor_ = static_cast<int>(moved);
-  }
+  const long moved = syscall(SYS_fcntl, lowest, F_DUPFD_CLOEXEC, unlikely_descriptor);
+  const auto descriptor = static_cast<int>(moved >= 0 ? moved : lowest);
   struct stat status {};
-  if (fstat(descriptor_, &status) != 0) {
-    error_ = errno;
-  } else if (mode != reopen) {
-    file.device = status.st_dev;
-    file.inode = status.st_ino;
-  } else if (status.st_dev != file.device || status.st_ino != file.inode) {
-    error_ = ESTALE;
+  const bool is_open = fstat(descriptor, &status) == 0;
+  identity_ = {status.st_dev, status.st_ino};
+  const bool is_known = mode == reopen && identity_ == file.identity;
+  if (!is_open || (!is_known && identity_ != identity_of(file.path))) {
+    // Another thread has closed the number, and it may be the program's by now.
+    if (is_open && moved >= 0) syscall(SYS_close, moved);
+    error_ = EBADF;
+    return;
   }
+  if (moved >= 0) syscall(SYS_close, lowest);
+  descriptor_ = descriptor;
   size_ = status.st_size;
+  if (mode != reopen) file.identity = identity_;
+  if (identity_ != file.identity) error_ = ESTALE;
+  // The program's umask must not keep us from opening it again.
+  if (mode == create && (status.st_mode & 0600) != 0600) fchmod(descriptor, 0600);
 }
 
 OpenFile::~OpenFile() {
-  if (descriptor_ >= 0) syscall(SYS_close, descriptor_);
+  if (descriptor_ >= 0 && identity_of(descriptor_) == identity_) syscall(SYS_close, descriptor_);
 }
 
 int OpenFile::write(std::uint64_t offset, std::string_view head, std::string_view tail) const {
@@ -113,12 +129,10 @@ int OpenFile::truncate(std::uint64_t size) const {
   return syscall(SYS_ftruncate, descriptor_, size) == 0 ? 0 : swallow_signal_of(errno);
 }
 
-void remember_standard_error(const Lock& /*lock*/) { fstat(STDERR_FILENO, &standard_error); }
+void remember_standard_error(const Lock& /*lock*/) { standard_error = identity_of(STDERR_FILENO); }
 
 void write_standard_error(const Lock& /*lock*/, std::string_view text) {
-  struct stat now {};
-  if (fstat(STDERR_FILENO, &now) == 0 && now.st_dev == standard_error.st_dev &&
-      now.st_ino == standard_error.st_ino &&
+  if (identity_of(STDERR_FILENO) == standard_error &&
       syscall(SYS_write, STDERR_FILENO, text.data(), text.size()) < 0) {
     swallow_signal_of(errno);
   }

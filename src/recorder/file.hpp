@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <cerrno>
 #include <climits>
 #include <cstdint>
 #include <string_view>
@@ -14,12 +15,18 @@ namespace pushpop::recorder {
 
 using Path = settings::FixedText<PATH_MAX>;
 
+struct FileIdentity {
+  dev_t device;
+  ino_t inode;
+
+  bool operator==(const FileIdentity&) const = default;
+};
+
 /// A file is known by name and inode, and no descriptor is kept: the program may close or reuse
 /// any.
 struct File {
   Path path;
-  dev_t device;
-  ino_t inode;
+  FileIdentity identity;
 };
 
 /// Creates the directory and its parents, for this user only.
@@ -52,8 +59,18 @@ class OpenFile {
  private:
   int descriptor_ = -1;
   int error_ = 0;
+  FileIdentity identity_{};
   std::uint64_t size_ = 0;
 };
+
+/// Starts the operation again if another thread of the program closes its descriptor meanwhile.
+template <typename Operation>
+int retry_if_closed(Operation operation) {
+  constexpr int most_tries = 64;
+  int error = operation();
+  for (int tries = 1; error == EBADF && tries < most_tries; ++tries) error = operation();
+  return error;
+}
 
 /// Notes which file standard error is, so that nothing is ever written to one that replaces it.
 void remember_standard_error(const Lock&);

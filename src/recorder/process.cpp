@@ -69,9 +69,8 @@ int create_live_file(const Lock& lock) {
 }
 
 /// Readers ignore the process until the live file has its name, so they never see half of it.
-int create_files(const Lock& lock) {
+int try_to_create_files(const Lock& lock) {
   static Path final_name;
-  make_directories(lock, options.directory);
   int error = create_live_file(lock);
   if (error == 0) error = create_log(lock, process.events_file, format::FileKind::events);
   if (error == 0) error = create_log(lock, process.definitions_file, format::FileKind::definitions);
@@ -83,12 +82,20 @@ int create_files(const Lock& lock) {
     return 0;
   }
   if (error == 0) error = errno;
-
-  name_file(final_name, format::failed_ending);
-  mknod(final_name.c_str(), S_IFREG | 0600, 0);  // Needs no descriptor and no disk block.
   for (File* file : {&process.events_file, &process.definitions_file, &process.live_file}) {
     unlink(file->path.c_str());
     file->path = {};
+  }
+  return error;
+}
+
+int create_files(const Lock& lock) {
+  make_directories(lock, options.directory);
+  const int error = retry_if_closed([&] { return try_to_create_files(lock); });
+  if (error != 0) {
+    static Path marker;
+    name_file(marker, format::failed_ending);
+    mknod(marker.c_str(), S_IFREG | 0600, 0);  // Needs no descriptor and no disk block.
   }
   return error;
 }

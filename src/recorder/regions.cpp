@@ -24,8 +24,10 @@ std::size_t regions_in_use;
 Region add_region(const Lock& lock, format::RegionKind kind, std::size_t size,
                   std::uint32_t cell_size) {
   Region region{.size = std::max(size, page_size())};
-  const int error = OpenFile(lock, process.live_file, OpenFile::reopen)
-                        .map_zeroed(process.state.live_size, region.size, region.memory);
+  const int error = retry_if_closed([&] {
+    return OpenFile(lock, process.live_file, OpenFile::reopen)
+        .map_zeroed(process.state.live_size, region.size, region.memory);
+  });
   if (error != 0) {
     say_cannot_write(lock, error);
     region.memory = map_memory(region.size);

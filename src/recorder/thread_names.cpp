@@ -14,6 +14,9 @@ using format::NameSource;
 using format::ThreadKey;
 using KernelName = decltype(Thread::kernel_name);
 
+/// Seeds the hash of a thread's own name: after any such naming, it may no longer have that name.
+std::uint64_t namings_of_others;
+
 void note_thread(const Lock& lock, Thread& thread, NameSource source, std::string_view name) {
   const format::ThreadEntry entry{read_ticks(), thread.stream, thread.tid, ThreadKey::stream,
                                   source};
@@ -54,10 +57,12 @@ void name_thread(Thread& caller, ThreadKey key, std::uint64_t value, std::string
                              ? value == caller.pthread
                              : value == static_cast<std::uint32_t>(caller.tid) ||
                                    value == static_cast<std::uint32_t>(caller.pthread);
+  const std::uint64_t hash = format::checksum(name, load_acquire(namings_of_others));
   if (!is_caller) {
+    add_and_fetch(namings_of_others, 1);
     const format::ThreadEntry entry{read_ticks(), value, 0, key, NameSource::nvtx};
     add_note(Lock(), format::EntryKind::thread, format::bytes_of(entry), name);
-  } else if (const std::uint64_t hash = format::checksum(name); hash != caller.nvtx_name_hash) {
+  } else if (hash != caller.nvtx_name_hash) {
     // Pools name their thread again for every task.
     caller.nvtx_name_hash = hash;
     note_thread(Lock(), caller, NameSource::nvtx, name);
