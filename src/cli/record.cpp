@@ -11,6 +11,7 @@
 #include "cli/summary.hpp"
 #include "export/stacks.hpp"
 #include "export/text.hpp"
+#include "trace/recording/directory.hpp"
 #include "trace/recording/launch_log.hpp"
 #include "trace/recording/recording_source.hpp"
 
@@ -30,8 +31,10 @@ void tell(const std::string& line) {
 std::string why_capture_never_fired(const RecorderOptions& recorder,
                                     const trace::RecordingOutline& outline) {
   if (outline.capture_instances != 0) {
-    return fmt::format("the window never opened: '{}' began {} times, and --instances starts at {}",
-                       recorder.capture, outline.capture_instances, recorder.first_instance);
+    return fmt::format(
+        "the window never opened: '{}' began {} time{}, and --instances starts at {}",
+        recorder.capture, outline.capture_instances, outline.capture_instances == 1 ? "" : "s",
+        recorder.first_instance);
   }
   std::string near_misses;
   for (const std::string& name : outline.near_misses) {
@@ -44,9 +47,10 @@ std::string why_capture_never_fired(const RecorderOptions& recorder,
 
 std::string why_empty(const RecorderOptions& recorder, const trace::RecordingOutline& outline) {
   if (outline.processes == 0) {
+    if (!trace::list_recording(recorder.directory).failures.empty())
+      return "the processes that used NVTX could not write their files";
     return "no process used NVTX, or none could write here. Many libraries emit it only when "
-           "asked, "
-           "as PyTorch does under emit_nvtx()";
+           "asked, as PyTorch does under emit_nvtx()";
   }
   if (!outline.any_window_opened) {
     if (!recorder.capture.empty() &&
@@ -86,13 +90,14 @@ int record_command(RecordArguments& arguments) {
     recorder.directory = fmt::format(
         "pushpop-{}-{}", std::filesystem::path(arguments.command[0]).filename().string(), getpid());
   }
-  trace::prepare_directory(recorder.directory, recorder.overwrite);
+  const bool is_new = trace::prepare_directory(recorder.directory, recorder.overwrite);
   trace::LaunchLog log(recorder.directory, true);
   std::optional<Child> child;
   try {
     child.emplace(arguments.command, recorder.variables(&log.header()));
   } catch (const std::exception&) {
     log.remove();
+    if (is_new) rmdir(recorder.directory.c_str());
     throw;
   }
   const int status = child->wait([&log] { log.watch(); });

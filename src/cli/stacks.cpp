@@ -9,7 +9,7 @@
 #include "cli/input.hpp"
 #include "export/anomalies.hpp"
 #include "export/text.hpp"
-#include "trace/error.hpp"
+#include "trace/recording/launch_log.hpp"
 
 namespace pushpop::cli {
 namespace {
@@ -22,6 +22,9 @@ struct StacksArguments {
 
 /// Returns whether the job may still change.
 bool show_stacks(const StacksArguments& arguments) {
+  // Asked first, so that the last view is taken after the job has ended.
+  bool may_change = arguments.watch && std::filesystem::is_directory(arguments.input.path) &&
+                    trace::expects_processes(arguments.input.path);
   const auto source = trace::open_source(
       arguments.input.path, {.selection = arguments.input.selection, .only_open_ranges = true});
   const analysis::Stacks stacks = analysis::find_stacks(*source);
@@ -35,8 +38,6 @@ bool show_stacks(const StacksArguments& arguments) {
     exports::print_anomalies(stacks.anomalies);
   }
   std::fflush(stdout);
-  bool may_change =
-      source->processes().empty() && std::filesystem::is_directory(arguments.input.path);
   for (const trace::Process& process : source->processes()) {
     may_change = may_change || process.fate == trace::Fate::running ||
                  process.fate == trace::Fate::elsewhere;

@@ -27,7 +27,7 @@ class OwnFile {
   OwnFile(fs::path path, int flags)
       : path_(std::move(path)),
         descriptor_(open(path_.c_str(), flags | O_RDWR | O_CLOEXEC | O_NOFOLLOW, 0600)) {
-    if (descriptor_ < 0) fail();
+    if (descriptor_ < 0 && errno != ELOOP) fail();
     if (!S_ISREG(status().st_mode) || status().st_nlink != 1) {
       close(descriptor_);
       throw Error(fmt::format("'{}' is a link or a special file. Remove it", path_.string()));
@@ -81,6 +81,12 @@ bool runs_here(const format::ProcessKey& key, const format::ProcessKey& own) {
          settings::birth_of(key.pid) == key.birth;
 }
 
+/// With no other file, nothing has been recorded yet, and `pushpop env` may be run again.
+bool is_mark_of_env(const fs::path& path) {
+  const auto header = read_header(path).header;
+  return header && header->kind == format::FileKind::launch && header->start.monotonic_ns == 0;
+}
+
 void set_gate(const fs::path& live_path, std::uint32_t value) {
   const OwnFile file(live_path, 0);
   constexpr std::size_t size = sizeof(format::FileHeader) + sizeof(format::LiveHeader);
@@ -95,17 +101,17 @@ void set_gate(const fs::path& live_path, std::uint32_t value) {
 
 }  // namespace
 
-void prepare_directory(const fs::path& directory, bool overwrite) {
+bool prepare_directory(const fs::path& directory, bool overwrite) {
   std::error_code error;
   const mode_t old_mask = umask(077);
-  fs::create_directories(directory, error);
+  const bool is_new = fs::create_directories(directory, error);
   umask(old_mask);
   if (error) {
     throw Error(fmt::format("cannot create '{}': {}. Choose another directory with -o",
                             directory.string(), error.message()));
   }
   const Listing listing = list_recording(directory);
-  if (!listing.all.empty() && !overwrite) {
+  if (!overwrite && !std::all_of(listing.all.begin(), listing.all.end(), is_mark_of_env)) {
     throw Error(
         fmt::format("'{}' already holds a recording. Add -f to overwrite it, or choose "
                     "another directory with -o",
@@ -117,6 +123,7 @@ void prepare_directory(const fs::path& directory, bool overwrite) {
       throw Error(fmt::format("cannot remove '{}': {}", path.string(), error.message()));
     }
   }
+  return is_new;
 }
 
 LaunchLog::LaunchLog(const fs::path& directory, bool starts_now)
@@ -176,6 +183,16 @@ void LaunchLog::note_death(std::int64_t pid) {
     if (process.key && process.key->pid == pid) process.seen_ns = now;
   }
   watch();
+}
+
+bool expects_processes(const fs::path& directory) {
+  const Listing listing = list_recording(directory);
+  const format::ProcessKey own = settings::own_key();
+  return std::any_of(listing.launches.begin(), listing.launches.end(), [&](const fs::path& path) {
+    const auto header = read_header(path).header;
+    return (header && runs_here(header->key, own)) ||
+           (listing.processes.empty() && is_mark_of_env(path));
+  });
 }
 
 std::size_t switch_recording(const fs::path& directory, bool on) {

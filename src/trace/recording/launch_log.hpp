@@ -11,8 +11,8 @@
 namespace pushpop::trace {
 
 /// Creates the directory, for this user only, or checks that it holds no recording. With
-/// `overwrite`, it removes the files of one, and no others.
-void prepare_directory(const std::filesystem::path& directory, bool overwrite);
+/// `overwrite`, it removes the files of one, and no others. True if it made the directory.
+bool prepare_directory(const std::filesystem::path& directory, bool overwrite);
 
 /// Marks the directory as a recording, and notes when the job's processes were last seen alive.
 class LaunchLog {
@@ -44,6 +44,9 @@ class LaunchLog {
   format::FileHeader header_;
   std::map<std::filesystem::path, Watched> processes_;
 };
+
+/// Whether processes may yet join: `pushpop record` still runs here, or none has followed `env`.
+bool expects_processes(const std::filesystem::path& directory);
 
 /// Resumes or pauses this host's processes, those yet to start included. Returns how many are
 /// running.

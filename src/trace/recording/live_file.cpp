@@ -51,6 +51,10 @@ Tallies LiveFile::read_tallies() const {
   return tallies;
 }
 
+std::uint64_t LiveFile::read_switch_count() const {
+  return file_.read_as<format::LiveHeader>(live_header_offset).gate >> 33;
+}
+
 template <typename Visit>
 void LiveFile::for_each_region(format::RegionKind kind, Visit visit) const {
   const std::optional<format::State> state = read_state();

@@ -38,6 +38,8 @@ class LiveFile {
 
   std::optional<format::State> read_state() const;
   Tallies read_tallies() const;
+  /// How many starts and stops the process has been told of.
+  std::uint64_t read_switch_count() const;
   /// Call it before read_cells().
   std::vector<LiveSlot> read_slots();
   /// Leaves out the ranges whose ends read_slots() saw.

@@ -132,8 +132,9 @@ bool PartDecoder::decode_record(const Word* record, std::uint64_t ticks) {
       const auto paused = body_as<format::PausedPopRecord>(record);
       const Nanos closed = part_->recorded->windows.last_moment_before(time_of(paused.ticks))
                                .value_or(-farthest_time);
+      if (paused.above >= top_ - frames_.data()) return false;
       // A thread records for a moment after its window closes, until it learns of that.
-      return pop(paused.above, std::max(closed, time_of(ticks)), true);
+      return pop(paused.above, std::max(closed, (top_ - paused.above)->children.last_ns), true);
     }
     case RecordType::mark:
       if (operand >= labels_.size()) return false;

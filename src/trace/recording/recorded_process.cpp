@@ -200,14 +200,18 @@ void load_process(RecordedProcess& recorded, const LoadContext& context, DamageL
   // In this order, each part has all that the parts before it refer to or follow from.
   LiveFile live(live_path, header, is_changing, damage);
   const std::vector<LiveSlot> slots = live.read_slots();
-  recorded.open_cells = live.read_cells();
   std::optional<format::State> state = live.read_state();
   if (!state) damage.add(live_path, "its state is damaged");
   std::vector<BlockRef> blocks = context.only_live_blocks
                                      ? last_appended_blocks(recorded.events, slots)
                                      : index_events(recorded, live, state, is_changing, damage);
+  // After the blocks, or a range that ends meanwhile would be there twice.
+  recorded.open_cells = live.read_cells();
   recorded.tallies = live.read_tallies();
-  read_definitions(recorded, state, damage);
+  read_definitions(recorded, live.read_state(), damage);
+  if (!is_changing && live.read_switch_count() > context.launches.turns(header.key.boot).size()) {
+    damage.add(settings::switches_name(header.key.boot).view(), "it is missing or cut short");
+  }
 
   const std::uint64_t exit_ticks = state ? state->exit_ticks : 0;
   if (exit_ticks != 0 && process.fate == Fate::vanished) process.fate = Fate::exited;

@@ -125,7 +125,10 @@ void build_streams(RecordedProcess& recorded, std::vector<BlockRef> appended,
       continue;
     }
     stream.end = end_in_slot;
-    if (!slot.block) continue;
+    // Its thread has gone on meanwhile, and a ring may have dropped the blocks in between.
+    const bool is_overtaken = slot.block && !stream.blocks.empty() &&
+                              stream.blocks.back().header.sequence > slot.block->header.sequence;
+    if (!slot.block || is_overtaken) continue;
     if (extends_sealed_copy(recorded, stream, *slot.block)) {
       stream.blocks.push_back(*slot.block);
     } else {
