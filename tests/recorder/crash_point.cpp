@@ -1,0 +1,16 @@
+// Kills the process group the CRASH_COUNT-th time that the recorder passes the step CRASH_STEP.
+#include "recorder/crash_point.hpp"
+
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+
+void pushpop::recorder::crash_point(const char* step) {
+  static long passes;
+  static const char* wanted;
+  if (wanted == nullptr) wanted = std::getenv("CRASH_STEP");
+  if (std::strcmp(step, wanted) == 0 && __atomic_add_fetch(&passes, 1, __ATOMIC_RELAXED) ==
+                                            std::strtol(std::getenv("CRASH_COUNT"), nullptr, 10)) {
+    kill(0, SIGKILL);
+  }
+}

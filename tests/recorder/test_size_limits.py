@@ -1,0 +1,59 @@
+"""--ring and --max-size."""
+
+import pytest
+from recorder.actor import ACTOR, KILLED, counts, flags, names, pairs, size_of, stacks
+
+COUNT = 40_000
+
+
+@pytest.mark.parametrize(("ending", "options"), [("", {}), ("kill_group", KILLED)])
+def test_a_ring_keeps_the_newest_events_and_all_that_is_open(record, ending, options):
+    recording = record(
+        ACTOR,
+        f"""name_thread main; category named id=1; register kept via=registered; mark oldest
+        barrier 2; thread {{ push idle; meet; hang }}; meet
+        push outer u64=7 category=1; start async f64=0.5; {pairs(COUNT)}; mark kept via=registered
+        {ending}; exit 0""",
+        options=["--ring", "256K"],
+        **options,
+    )
+    assert size_of(recording) <= 272 << 10
+    idle, outer, started, *ranges = recording.ranges()
+    assert 8000 < len(ranges) < COUNT / 2
+    assert [r["payload"] for r in ranges] == list(range(COUNT - len(ranges), COUNT))
+    assert all("unfinished" in flags(r) for r in (idle, outer, started))
+    assert (outer["payload"], outer["category"], outer["thread_name"]) == (7, "named", "main")
+    assert (started["payload"], names(recording.events("mark"))) == (0.5, ["kept"])
+    assert set(recording.anomalies()) - {"range_left_open"} == {"ring_overwritten"}
+    found = stacks(recording)
+    assert [names(thread["open"]) for thread in found["threads"]] == [["outer"], ["idle"]]
+    assert found["threads"][0]["open"][0]["start_ns"] == outer["start_ns"]
+    assert names(found["start_end"]) == ["async"]
+
+
+def test_a_ring_that_never_wraps_loses_nothing(record):
+    recording = record(ACTOR, pairs(5000), options=["--ring", "4M"])
+    assert (counts(recording), recording.anomalies()) == ({"range": 5000}, {})
+
+
+def test_short_threads_stay_within_a_ring(record):
+    script = """repeat 50 { repeat 50 { thread { push task; pop } }; join }
+        thread { name_thread last; mark x }"""
+    recording = record(ACTOR, script, options=["--ring", "256K"])
+    assert recording.events("mark")[0]["thread_name"] == "last"
+    assert 0 < counts(recording)["task"] < 2500
+    assert next(recording.path.glob("*.events")).stat().st_size <= 256 << 10
+
+
+@pytest.mark.parametrize(("ending", "options"), [("", {}), ("kill_group", KILLED)])
+def test_max_size_keeps_the_oldest_events_and_counts_the_rest(record, ending, options):
+    script = f"{pairs(COUNT)}; push last; {ending}"
+    recording = record(ACTOR, script, options=["--max-size", "256K"], **options)
+    assert size_of(recording) <= 256 << 10
+    ranges = recording.ranges()
+    assert [r["payload"] for r in ranges] == list(range(len(ranges))) and len(ranges) > 8000
+    calls = sum(1 if flags(r) else 2 for r in ranges)
+    assert recording.anomalies() == {"size_limit_reached": 2 * COUNT + 1 - calls}
+    (message,) = recording.result.stderr.splitlines()
+    assert "--max-size" in message
+    assert names(stacks(recording)["threads"][0]["open"]) == ["last"]

@@ -1,0 +1,2 @@
+pushpop_fuzzer(fuzz_recording fuzz_recording.cpp)
+target_link_libraries(fuzz_recording PRIVATE pushpop_analysis pushpop_trace pushpop_format)

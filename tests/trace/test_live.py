@@ -1,0 +1,106 @@
+"""Reading a recording while it is written, and recordings from elsewhere."""
+
+import os
+import shutil
+import signal
+import time
+
+import pytest
+from harness import Recording, run
+from recorder.actor import ACTOR, STRESS, Job, exported, names, outline, pairs, stacks
+
+
+def test_a_waiting_process_shows_all_that_it_has_done(tmp_path):
+    script = f"push outer; start async; {pairs(2000)}; wait; end; pop; wait"
+    with Job(tmp_path / "run", ACTOR, script) as job:
+        job.ready()
+        assert outline(job) == ["outer unfinished", "async unfinished"] + ["range"] * 2000
+        first, second = (job.ranges("--include", "outer")[0]["end_ns"] for _ in range(2))
+        assert first < second
+        assert job.anomalies() == {}
+        job.step()
+        assert outline(job)[:3] == ["outer", "async", "range"]
+
+
+def check_consistent(job):
+    """Returns how many cycles the one worker has begun."""
+    lines = job.dump()
+    assert names(lines).count("outer0") <= 1
+    newest = 0
+    for name in ("pushed0", "started0"):
+        own = sorted((r for r in lines if r["name"] == name), key=lambda r: r["payload"])
+        finished = [r["payload"] for r in own if not r.get("unfinished")]
+        if finished:
+            newest = finished[-1] + 1
+            assert finished == list(range(newest - len(finished), newest))
+            assert all(r["payload"] >= newest for r in own if r.get("unfinished"))
+    assert newest == 0 or "outer0" in names(lines)
+    return newest
+
+
+def test_a_ring_that_wraps_as_fast_as_it_can_is_never_torn(tmp_path):
+    (tmp_path / "counts").write_bytes(bytes(4096))
+    command = [STRESS, "counted", tmp_path / "counts", 1, -1]
+    with Job(tmp_path / "run", *command, options=["--ring", "256K"]) as job:
+        job.ready()
+        while not check_consistent(job):
+            pass
+        for _ in range(6):
+            assert check_consistent(job)
+            assert set(job.anomalies()) <= {"ring_overwritten"}
+            (thread,) = stacks(job)["threads"]
+            assert names(thread["open"]) in (["outer0"], ["outer0", "pushed0"])
+
+
+def test_each_view_is_a_longer_prefix(tmp_path):
+    script = f"push outer; wait; repeat 100000 {{ {pairs(40)}; sleep 10 }}"
+    with Job(tmp_path / "run", ACTOR, script) as job:
+        job.ready()
+        job.resume()
+        before = []
+        for _ in range(4):
+            finished = [r for r in job.ranges() if not r.get("unfinished")]
+            assert [r["payload"] for r in finished] == [n % 40 for n in range(len(finished))]
+            assert len(finished) >= len(before) and job.anomalies() == {}
+            before = finished
+
+
+def test_a_process_that_is_stopped_anywhere_can_be_read(tmp_path):
+    (tmp_path / "counts").write_bytes(bytes(4096))
+    command = [STRESS, "counted", tmp_path / "counts", 1, -1]
+    with Job(tmp_path / "run", *command, options=["--ring", "256K"]) as job:
+        job.ready()
+        for _ in range(4):
+            time.sleep(0.01)
+            os.killpg(job.process.pid, signal.SIGSTOP)
+            check_consistent(job)
+            os.killpg(job.process.pid, signal.SIGCONT)
+
+
+@pytest.fixture
+def on_host(tmp_path):
+    """Records with another host's name, boot and monotonic clock, always under the same pid."""
+    namespaces = ["unshare", "-UrmupfT", "--mount-proc"]
+    if run(*namespaces, "true", status=None).returncode:
+        pytest.skip("this user may not make namespaces")
+
+    def on_host(host, clock_offset, script):
+        (tmp_path / "boot_id").write_text(host)
+        setup = f"""mount --bind boot_id /proc/sys/kernel/random/boot_id
+            hostname {host}; "$0" "$1"; true"""
+        command = [*namespaces, f"--monotonic={clock_offset}", "sh", "-c", setup, ACTOR, script]
+        run(*command, env=exported(tmp_path / host), cwd=tmp_path)
+        return tmp_path / host
+
+    return on_host
+
+
+def test_recordings_of_two_hosts_merge_by_copying(tmp_path, on_host):
+    for host, offset, script in (("a", 5000, "push x; pop"), ("b", 0, "push y; raise 9")):
+        shutil.copytree(on_host(host, offset, script), tmp_path / "all", dirs_exist_ok=True)
+    recording = Recording(tmp_path / "all")
+    x, y = recording.ranges()
+    assert (x["host"], y["host"], x["pid"]) == ("a", "b", y["pid"])
+    assert 0 < x["end_ns"] < y["start_ns"] < 60e9
+    assert recording.anomalies() == {"stale_view": 1}
+    assert [(t["host"], t["alive"]) for t in stacks(recording)["threads"]] == [("b", None)]
