@@ -76,7 +76,7 @@ class Attribution {
     const LaunchList& list;
     BusyIndex busy;
     /// For each launch, the furthest end of a span that starts at it and belongs to a range.
-    mutable std::vector<std::atomic<std::uint32_t>> claimed_until;
+    mutable LargeVector<std::atomic<std::uint32_t>> claimed_until;
   };
 
   AttributionOptions options_;

@@ -25,7 +25,7 @@ class BusyIndex {
 
   const ProcessWork& work_;
   const LaunchList& list_;
-  std::vector<trace::Nanos> busy_before_;  ///< For each launch that follows a cut.
+  LargeVector<trace::Nanos> busy_before_;  ///< For each launch that follows a cut.
 };
 
 }  // namespace pushpop::analysis

@@ -43,6 +43,7 @@ void collect_records(const trace::Source& source, const trace::Process& process,
     return kernel_by_address[address];
   };
   source.scan_gpu(process, [&](const trace::GpuBatch& batch) {
+    reserve_more(work.operations, batch.work.size());
     for (const trace::GpuWork& record : batch.work) {
       if (options.as_nsys && record.kind == trace::GpuKind::graph) continue;
       Operation operation{record.start_ns, std::max(record.start_ns, record.end_ns),
@@ -53,11 +54,12 @@ void collect_records(const trace::Source& source, const trace::Process& process,
       if (record.graph_node != 0) operation.graph_node = nodes.find_or_add(record.graph_node);
       work.operations.push_back(operation);
     }
-    std::vector<Launch>* launches = nullptr;
+    LargeVector<Launch>* launches = nullptr;
     for (const trace::CudaCall& call : batch.calls) {
       if (launches == nullptr || launches->back().tid != call.tid) {
         launches = &work.lists[options.merge_threads ? 0 : call.tid].launches;
       }
+      reserve_more(*launches, 1);
       launches->push_back({call.start_ns, call.end_ns, call.tid, call.correlation});
     }
     work.graph_nodes.insert(work.graph_nodes.end(), batch.graph_nodes.begin(),
@@ -72,7 +74,7 @@ void join_by_correlation(const JoinOptions& options, ProcessWork& work) {
   // this size no small stride between them makes long chains.
   std::uint32_t buckets = work.operations.size() | 1;
   while (std::gcd(buckets, 3U * 5 * 7 * 11 * 13) != 1) buckets += 2;
-  std::vector<std::uint32_t> heads(buckets, Operation::none);
+  LargeVector<std::uint32_t> heads(buckets, Operation::none);
   for (std::uint32_t index = work.operations.size(); index-- > 0;) {
     Operation& operation = work.operations[index];
     operation.next = std::exchange(heads[operation.correlation % buckets], index);

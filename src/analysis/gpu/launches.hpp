@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analysis/gpu/gpu_time.hpp"
+#include "analysis/gpu/large_vector.hpp"
 #include "trace/source.hpp"
 
 namespace pushpop::analysis {
@@ -42,9 +43,9 @@ struct LaunchSpan {
 
 /// Launches in the order of their starts, so that a range's launches are neighbours.
 struct LaunchList {
-  std::vector<Launch> launches;
-  std::vector<std::uint32_t> operations;  ///< Indices into ProcessWork::operations.
-  std::vector<std::uint32_t> offsets;     ///< Of each launch's in `operations`, then the end.
+  LargeVector<Launch> launches;
+  LargeVector<std::uint32_t> operations;  ///< Indices into ProcessWork::operations.
+  LargeVector<std::uint32_t> offsets;     ///< Of each launch's in `operations`, then the end.
 
   std::span<const std::uint32_t> operations_of(LaunchSpan span) const {
     return {operations.data() + offsets[span.first], operations.data() + offsets[span.last]};
@@ -79,7 +80,7 @@ struct JoinOptions {
 };
 
 struct ProcessWork {
-  std::vector<Operation> operations;
+  LargeVector<Operation> operations;
   std::vector<bool> has_launch;  ///< By operation.
   bool has_shared_ids = false;   ///< Some operation has two launches.
   std::vector<std::string_view> kernel_names;

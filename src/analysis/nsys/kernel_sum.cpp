@@ -1,6 +1,7 @@
 // nvtx_kern_sum.
 #include <atomic>
 #include <map>
+#include <utility>
 
 #include "analysis/nsys/columns.hpp"
 #include "analysis/nsys/containment.hpp"
@@ -18,23 +19,20 @@ struct KernelOwner {
   Style style = Style::push_pop;
 };
 
-/// One owner's instances of one kernel.
+/// One owner's instances of one kernel, and then a row's.
 struct KernelGroup {
-  std::vector<std::uint32_t> operations;  ///< Once for each range that has it.
-  std::uint64_t ranges = 0;
-  std::uint64_t last_range = 0;
-};
-
-struct KernelSums {
-  void absorb(KernelSums& other) {
+  void absorb(KernelGroup& other) {
     durations.absorb(other.durations);
     ranges += other.ranges;
-    instances.insert(instances.end(), other.instances.begin(), other.instances.end());
+    other.next = std::exchange(next, &other);
   }
 
-  Durations durations;
+  Durations durations;  ///< A kernel counts once for each range that has it.
   std::uint64_t ranges = 0;
-  std::vector<std::uint64_t> instances;  ///< Process and operation; some may be equal.
+  std::uint64_t last_range = 0;
+  std::uint32_t process = 0;
+  std::vector<std::uint32_t> operations;
+  const KernelGroup* next = nullptr;  ///< Chains the absorbed groups, which keep their operations.
 };
 
 struct KernelKey {
@@ -42,7 +40,7 @@ struct KernelKey {
   std::optional<std::int64_t> pid, tid;
   Style style = Style::push_pop;
   std::string_view kernel;
-  KernelSums* value = nullptr;
+  KernelGroup* value = nullptr;
 };
 
 struct KernelRow : DurationStatistics, KernelKey {
@@ -104,28 +102,19 @@ class alignas(64) KernelWorker {
     }
   }
 
-  /// Moves its groups into `sums`, and lists them in `keys`.
-  void hand_over(const trace::Source& source, const NameTable& names, std::deque<KernelSums>& sums,
-                 std::vector<KernelKey>& keys) {
+  void list_groups(const trace::Source& source, const NameTable& names,
+                   std::vector<KernelKey>& keys) {
     for (std::uint32_t id = 0; id < groups_.ids.size(); ++id) {
       const auto [owner_id, kernel] = IdMap::unpair(groups_.ids.key(id));
       const KernelOwner& owner = owners_[owner_id];
-      const ProcessWork& work = (*work_)[owner.process];
-      const KernelGroup group = std::move(groups_.values[id]);
-      KernelKey& key = keys.emplace_back(KernelKey{.tid = owner.tid,
-                                                   .style = owner.style,
-                                                   .kernel = work.kernel_names[kernel],
-                                                   .value = &sums.emplace_back()});
+      KernelKey& key =
+          keys.emplace_back(KernelKey{.tid = owner.tid,
+                                      .style = owner.style,
+                                      .kernel = (*work_)[owner.process].kernel_names[kernel],
+                                      .value = &groups_.values[id]});
+      key.value->process = owner.process;
       if (owner.tid) key.pid = source.processes()[owner.process].pid;
-      if (owner.name) {
-        key.tag = tag_of(names[*owner.name]);
-        key.value->ranges = group.ranges;
-      }
-      key.value->instances.reserve(group.operations.size());
-      for (const std::uint32_t index : group.operations) {
-        key.value->durations.add(work.operations[index].end_ns - work.operations[index].start_ns);
-        key.value->instances.push_back(IdMap::pair(owner.process, index));
-      }
+      if (owner.name) key.tag = tag_of(names[*owner.name]);
     }
   }
 
@@ -140,10 +129,11 @@ class alignas(64) KernelWorker {
     const ProcessWork& work = (*work_)[owners_[owner].process];
     ++ranges_seen_;
     for (const std::uint32_t index : indices) {
-      const std::uint32_t kernel = work.operations[index].kernel;
-      if (kernel == Operation::none) continue;
-      KernelGroup& group = groups_.at(IdMap::pair(owner, kernel));
+      const Operation& operation = work.operations[index];
+      if (operation.kernel == Operation::none) continue;
+      KernelGroup& group = groups_.at(IdMap::pair(owner, operation.kernel));
       group.operations.push_back(index);
+      group.durations.add(operation.end_ns - operation.start_ns);
       group.ranges += std::exchange(group.last_range, ranges_seen_) != ranges_seen_;
     }
   }
@@ -156,18 +146,27 @@ class alignas(64) KernelWorker {
   std::uint64_t ranges_seen_ = 0;
 };
 
-std::vector<KernelRow> sorted_kernel_rows(std::vector<KernelKey> keys) {
+std::vector<KernelRow> sorted_kernel_rows(std::vector<KernelKey> keys,
+                                          const std::vector<ProcessWork>& work) {
   merge_equal(keys, [](const KernelKey& key) {
     return std::tie(key.tag, key.pid, key.tid, key.style, key.kernel);
   });
+  std::vector<std::vector<std::uint32_t>> last_row_of_operation;
+  last_row_of_operation.reserve(work.size());
+  for (const ProcessWork& each : work)
+    last_row_of_operation.emplace_back(each.operations.size(), UINT32_MAX);
+
   std::vector<KernelRow> rows;
   for (KernelKey& key : keys) {
-    KernelSums sums = std::move(*key.value);
-    std::stable_sort(sums.instances.begin(), sums.instances.end());
-    const auto distinct =
-        std::unique(sums.instances.begin(), sums.instances.end()) - sums.instances.begin();
-    rows.push_back(
-        {sums.durations.statistics(), std::move(key), sums.ranges, std::uint64_t(distinct)});
+    const std::uint32_t row = rows.size();
+    std::uint64_t instances = 0;
+    for (const KernelGroup* group = key.value; group != nullptr; group = group->next) {
+      std::vector<std::uint32_t>& last_row = last_row_of_operation[group->process];
+      for (const std::uint32_t index : group->operations)
+        instances += std::exchange(last_row[index], row) != row;
+    }
+    const std::uint64_t ranges = key.tag ? key.value->ranges : 0;
+    rows.push_back({key.value->durations.statistics(), std::move(key), ranges, instances});
   }
   std::stable_sort(rows.begin(), rows.end(), [](const KernelRow& a, const KernelRow& b) {
     return std::tie(a.tag, a.pid, a.tid, b.total_ns) < std::tie(b.tag, b.pid, b.tid, a.total_ns);
@@ -213,10 +212,9 @@ Table nvtx_kern_sum(const trace::Source& source, const AttributionOptions& optio
     workers[0].add_kernels_outside_ranges(process, covered);
   }
 
-  std::deque<KernelSums> sums;
   std::vector<KernelKey> keys;
-  for (KernelWorker& worker : workers) worker.hand_over(source, names, sums, keys);
-  return kernel_table(sorted_kernel_rows(std::move(keys)), std::move(anomalies));
+  for (KernelWorker& worker : workers) worker.list_groups(source, names, keys);
+  return kernel_table(sorted_kernel_rows(std::move(keys), work), std::move(anomalies));
 }
 
 }  // namespace pushpop::analysis::nsys
