@@ -39,7 +39,16 @@ class RandomCapture:
                 self.add_thread(steps, start_end)
             self.orphans.append((self.export.pid, 5, 5 + seed % 7, "orphan"))
             self.export.kernel(10**9, *self.orphans[-1][1:])
+        self.shuffle_calls()
         self.path = self.export.close()
+
+    def shuffle_calls(self):
+        """Calls come in no promised order."""
+        table = "CUPTI_ACTIVITY_KIND_RUNTIME"
+        rows = self.export.database.execute(f"SELECT * FROM {table}").fetchall()
+        self.random.shuffle(rows)
+        self.export.database.execute(f"DELETE FROM {table}")
+        self.export.database.executemany(f"INSERT INTO {table} VALUES (?, ?, ?, ?, ?, ?)", rows)
 
     def add_thread(self, steps, start_end):
         export, rng = self.export, self.random

@@ -68,6 +68,39 @@ void collect_records(const trace::Source& source, const trace::Process& process,
   for (std::uint32_t id = 0; id < nodes.size(); ++id) work.graph_node_ids.push_back(nodes.key(id));
 }
 
+/// CUPTI's buffers come out of order, but each is nearly sorted. So this orders the sorted runs,
+/// and then merges only the parts that overlap.
+void sort_by_start(LargeVector<Launch>& launches) {
+  const auto earlier = [](const Launch& a, const Launch& b) { return a.start_ns < b.start_ns; };
+  std::vector<std::span<const Launch>> runs;
+  for (auto first = launches.begin(); first != launches.end(); first += std::ssize(runs.back())) {
+    runs.emplace_back(first, std::is_sorted_until(first, launches.end(), earlier));
+  }
+  if (runs.size() <= 1) return;
+  std::stable_sort(runs.begin(), runs.end(),
+                   [&](auto a, auto b) { return earlier(a.front(), b.front()); });
+
+  LargeVector<Launch> sorted;
+  sorted.reserve(launches.size());
+  std::vector<std::size_t> bounds{0};
+  for (const std::span<const Launch> run : runs) {
+    sorted.insert(sorted.end(), run.begin(), run.end());
+    bounds.push_back(sorted.size());
+  }
+  const auto start_of = [&](std::size_t run) {
+    return sorted.data() + bounds[std::min(run, runs.size())];
+  };
+  for (std::size_t width = 1; width < runs.size(); width *= 2) {
+    for (std::size_t run = 0; run + width < runs.size(); run += 2 * width) {
+      Launch* const middle = start_of(run + width);
+      std::inplace_merge(std::upper_bound(start_of(run), middle, *middle, earlier), middle,
+                         std::lower_bound(middle, start_of(run + 2 * width), middle[-1], earlier),
+                         earlier);
+    }
+  }
+  launches = std::move(sorted);
+}
+
 /// Gives each call its operations, and drops those that have none.
 void join_by_correlation(const JoinOptions& options, ProcessWork& work) {
   // Ids are nearly consecutive, so their remainder keeps the table's use close to sequential. With
@@ -82,10 +115,7 @@ void join_by_correlation(const JoinOptions& options, ProcessWork& work) {
   work.has_launch.resize(work.operations.size());
 
   for (auto& [tid, list] : work.lists) {
-    const auto earlier = [](const Launch& a, const Launch& b) { return a.start_ns < b.start_ns; };
-    if (!std::is_sorted(list.launches.begin(), list.launches.end(), earlier)) {
-      std::stable_sort(list.launches.begin(), list.launches.end(), earlier);
-    }
+    sort_by_start(list.launches);
     list.operations.reserve(list.launches.size());
     list.offsets.reserve(list.launches.size() + 1);
     list.offsets.push_back(0);
