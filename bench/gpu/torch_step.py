@@ -12,16 +12,16 @@ STEPS = 200
 
 layers = [layer for _ in range(24) for layer in (torch.nn.Linear(128, 128), torch.nn.GELU())]
 model = torch.nn.Sequential(*layers).cuda()
-optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
+parameters = list(model.parameters())
 batch = torch.randn(32, 128, device="cuda")
 
 
 def step() -> int:
     start = time.perf_counter_ns()
     with torch.cuda.nvtx.range("step"):
-        optimizer.zero_grad()
-        model(batch).square().mean().backward()
-        optimizer.step()
+        gradients = torch.autograd.grad(model(batch).square().mean(), parameters)
+        with torch.no_grad():
+            torch._foreach_add_(parameters, gradients, alpha=-0.01)
         torch.cuda.synchronize()
     return time.perf_counter_ns() - start
 
