@@ -110,6 +110,12 @@ def test_the_charts_keep_one_slow_instance(show, training):
     assert [each["start_ns"] for each in steps if "clipped" not in each] == [300 * 10**6]
 
 
+def test_a_rare_range_shows_every_instance(capture):
+    for start, end in [(0, 1), (1, 4), (10**9, 10**9 + 2)]:
+        capture.push_pop("rare", start, end)
+    assert data_of(report(capture.close()))["rows"][0]["trend"] == [[0, 1], [1, 3], [10**9, 2]]
+
+
 def test_it_follows_light_and_dark(show, training):
     page = show(report(training))
 

@@ -71,7 +71,7 @@ void write_page_distribution(JsonWriter& json, const analysis::SummaryRow& row,
   write_page_histogram(json, row);
   json.key("trend");
   json.begin_array();
-  for (const TrendBin& bin : trend) {
+  for (const TrendBin& bin : trend.bins) {
     if (bin.count == 0) continue;
     if (bin.count == 1) {
       write_page_numbers(json, {double(bin.max_at_ns), bin.max});
@@ -150,7 +150,7 @@ void write_page_series(JsonWriter& json, std::size_t most, const Survey& survey,
     json.field("process", series.process->index);
     json.key("trend");
     json.begin_array();
-    for (const TrendBin& bin : trends.series[index]) {
+    for (const TrendBin& bin : trends.series[index].bins) {
       if (bin.count == 0) continue;
       write_page_numbers(json,
                          {double(bin.last_at_ns), bin.last, double(bin.count), bin.min, bin.max});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <tuple>
 
 namespace pushpop::exports {
 namespace {
@@ -10,21 +11,16 @@ std::vector<Trend> empty_trends(std::size_t count, std::size_t shared_bins) {
   constexpr std::size_t finest = 240;
   constexpr std::size_t coarsest = 8;
   constexpr std::size_t always_finest = 24;
-  std::vector<Trend> trends;
-  trends.reserve(count);
+  std::vector<Trend> trends(count);
   for (std::size_t index = 0; index < count; ++index) {
-    trends.emplace_back(index < always_finest ? finest
-                                              : std::clamp(shared_bins / count, coarsest, finest));
+    trends[index].bins.resize(
+        index < always_finest ? finest : std::clamp(shared_bins / count, coarsest, finest));
   }
   return trends;
 }
 
 void merge_trends(std::vector<Trend>& into, const std::vector<Trend>& from) {
-  for (std::size_t trend = 0; trend < into.size(); ++trend) {
-    for (std::size_t bin = 0; bin < into[trend].size(); ++bin) {
-      into[trend][bin].merge(from[trend][bin]);
-    }
-  }
+  for (std::size_t index = 0; index < into.size(); ++index) into[index].merge(from[index]);
 }
 
 }  // namespace
@@ -43,6 +39,26 @@ void TrendBin::merge(const TrendBin& other) {
   }
 }
 
+void Trend::add(double share, trace::Nanos time_ns, double value) {
+  const TrendBin one{1, value, value, value, time_ns, time_ns, value};
+  if (bin_per_value) {
+    bins.push_back(one);
+  } else {
+    bins[std::min(std::size_t(share * double(bins.size())), bins.size() - 1)].merge(one);
+  }
+}
+
+void Trend::merge(const Trend& other) {
+  if (bin_per_value) {
+    bins.insert(bins.end(), other.bins.begin(), other.bins.end());
+    std::sort(bins.begin(), bins.end(), [](const TrendBin& a, const TrendBin& b) {
+      return std::tie(a.max_at_ns, a.max) < std::tie(b.max_at_ns, b.max);
+    });
+  } else {
+    for (std::size_t bin = 0; bin < bins.size(); ++bin) bins[bin].merge(other.bins[bin]);
+  }
+}
+
 Trends measure_trends(const trace::Source& source, const Survey& survey,
                       const analysis::Summary& summary, const analysis::NameOptions& names,
                       std::size_t most_rows, std::size_t most_series) {
@@ -56,14 +72,15 @@ Trends measure_trends(const trace::Source& source, const Survey& survey,
 
   Trends trends{empty_trends(std::min(most_rows, summary.rows.size()), 32'000),
                 empty_trends(std::min(most_series, survey.series.all().size()), 4'000)};
+  for (std::size_t index = 0; index < trends.rows.size(); ++index) {
+    Trend& trend = trends.rows[index];
+    if (summary.rows[index].count <= trend.bins.size()) trend = {.bin_per_value = true};
+  }
   const double per_ns = 1 / (double(survey.latest_ns) - double(survey.earliest_ns) + 1);
   const auto add = [&](std::vector<Trend>& all, std::size_t index, trace::Nanos time_ns,
                        double value) {
     if (index >= all.size()) return;
-    Trend& trend = all[index];
-    const double share = (double(time_ns) - double(survey.earliest_ns)) * per_ns;
-    trend[std::min(std::size_t(share * double(trend.size())), trend.size() - 1)].merge(
-        {1, value, value, value, time_ns, time_ns, value});
+    all[index].add((double(time_ns) - double(survey.earliest_ns)) * per_ns, time_ns, value);
   };
 
   trace::Scan scan{.payloads = survey.plots_marks};

@@ -24,8 +24,15 @@ struct TrendBin {
   void merge(const TrendBin& other);
 };
 
-/// Equal stretches from a survey's earliest time to its latest.
-using Trend = std::vector<TrendBin>;
+struct Trend {
+  /// Equal stretches from a survey's earliest time to its latest, or else one for each value.
+  std::vector<TrendBin> bins;
+  bool bin_per_value = false;
+
+  /// `share` is how far through the survey's time the value comes, from 0 to 1.
+  void add(double share, trace::Nanos time_ns, double value);
+  void merge(const Trend& other);
+};
 
 struct Trends {
   std::vector<Trend> rows;    ///< Durations of whole ranges, by their start.

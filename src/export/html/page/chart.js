@@ -1,6 +1,6 @@
 // Axes and hovering, shared by every chart. A scale has `share(value)`, from 0 to 1, and `ticks`.
 
-const CHART = { height: 170, left: 62, right: 24, top: 16, bottom: 22 };
+const CHART = { height: 170, left: 62, right: 40, top: 16, bottom: 22 };
 
 /** `format(value, step)` labels a tick. Steps are round multiples of `unit`, and `least` or more. */
 function linearScale(low, high, format, { unit = 1, least = 0, most = 4 } = {}) {

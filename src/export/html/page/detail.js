@@ -24,10 +24,10 @@ function histogramChart(row, width) {
     const place = { x: middle(bin) - barWidth / 2, y: chart.bottom - height };
     chart.add("rect", { class: "solid", ...place, width: barWidth, height });
   }
-  const labelsFit = chart.x(row.p99) - chart.x(row.median) > 40;
+  const labelsFit = chart.x(row.p99) - chart.x(row.median) > 48;
   for (const name of labelsFit ? ["median", "p99"] : ["median"]) {
     chart.upright("rule", chart.x(row[name]));
-    chart.add("text", { x: chart.x(row[name]), y: CHART.top - 4, "text-anchor": "middle" }, name);
+    chart.add("text", { x: chart.x(row[name]), y: CHART.top - 4 }, name);
   }
   chart.explain(bins, middle, (bin) => [
     `${formatDuration(bin.low)} to ${formatDuration(bin.high)}`,

@@ -35,11 +35,13 @@ function formatMoment(ns, precision) {
 
 const fullName = ({ name, domain }) => (domain ? `${domain}:${name}` : name);
 
-/** The same name has the same colour everywhere on the page. */
+const hues = new Map();
+
+/** A name keeps its colour. Steps of the golden angle keep those of neighbouring rows far apart. */
 function hueOf(named) {
-  let hash = 0;
-  for (const character of fullName(named)) hash = (hash * 31 + character.codePointAt(0)) % 9973;
-  return Math.round((hash * 137.5) % 360);
+  const name = fullName(named);
+  if (!hues.has(name)) hues.set(name, Math.round(210 + hues.size * 137.5) % 360);
+  return hues.get(name);
 }
 
 function shellWord(text) {
