@@ -97,6 +97,15 @@ def test_the_flame_graph_zooms(show, training):
     assert share("thread 2") == share("hang")
 
 
+def test_frames_too_narrow_to_draw_share_one_that_zooms(show, capture):
+    capture.push_pop("wide", 0, 10**6)
+    for index in range(100):
+        capture.push_pop(f"narrow{index}", 10**6 + 500 * index, 10**6 + 500 * index + 400)
+    page = show(report(capture.close()))
+    frame(page, "100 narrow paths").click()
+    expect(frame(page, "narrow99")).to_be_visible()
+
+
 def test_the_charts_keep_one_slow_instance(show, training):
     content = report(training)
     step = data_of(content)["rows"][0]

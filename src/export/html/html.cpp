@@ -63,8 +63,13 @@ void add_page_overview(JsonObject& page, const trace::Source& source, const Surv
 void add_page_tree(JsonObject& page, std::string_view key, const trace::Source& source,
                    const analysis::CallTreeOptions& options) {
   const analysis::CallTree tree = analysis::build_call_tree(source, options);
+  analysis::RangeTotals all;
+  for (const analysis::CallNode& node : tree.nodes) {
+    if (node.depth == 0) all.merge(node);
+  }
   JsonObject section(page.key(key));
   section.open().integer("nodeCount", tree.nodes.size());
+  section.value("seen", {double(all.seen_ns())}).integer("gpuBusy", all.gpu.busy_ns);
   section.key("nodes") += fitted_section(tree_limit, write_page_tree, tree);
   section.close();
 }

@@ -31,6 +31,19 @@ function linkTree(report, nodes, metric) {
   return root;
 }
 
+/** Those under `least` share a frame, so that their time does not look like their parent's own. */
+function visibleChildren(node, least) {
+  const children = node.children.filter((child) => child.width > 0).sort((a, b) => b.width - a.width);
+  const narrow = children.filter((child) => child.width < least);
+  // Zooming to that frame must show some of them, however many there are.
+  const shared = narrow.slice(node.holdsNarrow ? 200 : 0);
+  const width = shared.reduce((sum, child) => sum + child.width, 0);
+  const visible = children.slice(0, children.length - shared.length);
+  if (width < least) return visible;
+  const name = counted(shared.length, "narrow path");
+  return [...visible, { name, parent: node, children: shared, width, isGroup: true, holdsNarrow: true }];
+}
+
 class FlameGraph {
   constructor(report, onPick) {
     Object.assign(this, { report, onPick, element: find("#flame .frames"), frames: new Map() });
@@ -45,11 +58,14 @@ class FlameGraph {
   }
 
   show() {
-    const { nodes, nodeCount } = find("#by-thread").checked ? this.report.threadTree : this.report.tree;
+    const tree = find("#by-thread").checked ? this.report.threadTree : this.report.tree;
+    const metric = find("#by-gpu").checked ? "gpuBusy" : "seen";
+    const { nodes, nodeCount } = tree;
     const cut = `the ${formatCount(nodes.length)} widest of ${counted(nodeCount, "call path")}. `;
     find("#flame .note").textContent =
       `Push/pop ranges${nodes.length < nodeCount ? `: ${cut}` : ", summed by call path. "}Click to zoom.`;
-    this.root = linkTree(this.report, nodes, find("#by-gpu").checked ? "gpuBusy" : "seen");
+    this.root = linkTree(this.report, nodes, metric);
+    this.root.width = tree[metric]; // With the paths that were left out.
     this.zoomTo(this.root);
   }
 
@@ -60,7 +76,7 @@ class FlameGraph {
     for (let node = focus.parent; node; node = node.parent) ancestors.unshift(node);
     ancestors.forEach((node, level) => this.addFrame(node, level, 0, 1));
 
-    const thinnest = 1 / this.element.clientWidth;
+    const thinnest = 2 / this.element.clientWidth;
     let levels = 0;
     const pending = [[focus, ancestors.length, 0, 1]];
     while (pending.length > 0) {
@@ -70,9 +86,10 @@ class FlameGraph {
       // Children may overlap, in other domains or on other streams, and so outweigh their parent.
       const whole = Math.max(node.width, node.children.reduce((sum, child) => sum + child.width, 0));
       let childLeft = left;
-      for (const child of node.children.sort((a, b) => b.width - a.width)) {
+      if (node.holdsNarrow && node !== focus) continue;
+      for (const child of visibleChildren(node, (thinnest * whole) / width)) {
         const childWidth = (width * child.width) / whole;
-        if (childWidth >= thinnest) pending.push([child, level + 1, childLeft, childWidth]);
+        pending.push([child, level + 1, childLeft, childWidth]);
         childLeft += childWidth;
       }
     }
