@@ -49,8 +49,8 @@ void use_payload() {
   schema.flags = NVTX_PAYLOAD_SCHEMA_FLAG_DEEP_COPY;
   schema.entries = entries;
   schema.numEntries = 1;
-  const char* const name = "round";
-  const nvtxPayloadData_t blob{nvtxPayloadSchemaRegister(nullptr, &schema), sizeof name, &name};
+  const struct { const char* name; } fields{"round"};
+  const nvtxPayloadData_t blob{nvtxPayloadSchemaRegister(nullptr, &schema), sizeof fields, &fields};
   nvtxRangePushPayload(nullptr, &blob, 1);
   nvtxRangePop();
 }
