@@ -10,6 +10,7 @@
 #include <filesystem>
 #include <sstream>
 
+#include "cli/group_witness.hpp"
 #include "trace/error.hpp"
 
 namespace pushpop::cli {
@@ -26,12 +27,14 @@ sigset_t signals_to_relay() {
   return signals;
 }
 
-bool should_relay(const siginfo_t& signal, pid_t child) {
+bool should_relay(const siginfo_t& signal, pid_t child, GroupWitness& witness) {
   if (signal.si_signo == SIGCHLD) return false;
+  const bool shares_group = getpgid(child) == getpgrp();
+  if (witness.also_got(signal.si_signo) && shares_group) return false;
   // The terminal signals its whole foreground group, but tells only a session's leader of a
   // hang-up.
   if (signal.si_code == SI_KERNEL) {
-    return getpgid(child) != getpgrp() || (signal.si_signo == SIGHUP && getsid(0) == getpid());
+    return !shares_group || (signal.si_signo == SIGHUP && getsid(0) == getpid());
   }
   return signal.si_pid != child && signal.si_pid != getpid();
 }
@@ -87,13 +90,15 @@ Child::Child(const std::vector<std::string>& command, const Variables& variables
 }
 
 int Child::wait(const std::function<void()>& idle) {
+  GroupWitness witness;
   int status = 0;
   while (waitpid(pid_, &status, WNOHANG) != pid_) {
     const timespec pause{0, 200'000'000};
     siginfo_t signal{};
     if (sigtimedwait(&relayed_, &signal, &pause) < 0) {
+      witness.forget();
       idle();
-    } else if (should_relay(signal, pid_)) {
+    } else if (should_relay(signal, pid_, witness)) {
       kill(pid_, signal.si_signo);
     }
   }

@@ -45,6 +45,29 @@ def test_signals_are_passed_on(tmp_path):
             assert job.line() == str(number)
 
 
+def test_a_signal_to_the_whole_group_arrives_once(tmp_path):
+    # Real-time signals queue, so a second copy could not hide in the first.
+    queued, last = int(signal.SIGRTMIN), int(signal.SIGRTMAX)
+    with Job(tmp_path, sys.executable, "-c", ECHOES_SIGNALS, queued, last) as job:
+        job.ready()
+        job.process.send_signal(last)
+        assert job.line() == str(last)
+        for send in (os.killpg, os.kill, os.killpg, os.killpg, os.kill):
+            send(job.process.pid, queued)
+            assert job.line() == str(queued)
+            job.process.send_signal(last)
+            assert job.line() == str(last)
+
+
+def test_a_program_that_has_left_the_group_gets_its_signals(tmp_path):
+    script = "import os; os.setpgid(0, 0); print('ready', flush=True); os.read(0, 1)"
+    with Job(tmp_path, sys.executable, "-c", script) as job:
+        job.ready()
+        os.killpg(job.process.pid, signal.SIGTERM)
+        assert job.process.wait(60) == 143
+        job.finish(status=143)
+
+
 def test_an_interrupt_from_the_terminal_arrives_once(tmp_path):
     keyboard, terminal = pty.openpty()
     name = os.ttyname(terminal)
