@@ -50,7 +50,7 @@ struct State {
 
 struct LiveHeader {
   /// The switch in the high half, and the count of capture edges in the low. Threads leave their
-  /// fast path when it changes. Readers have no use for it.
+  /// fast path when it changes. Readers use it only to notice a switches file that was cut.
   std::uint64_t gate;
   std::array<std::uint64_t, 7> unused;  ///< Keeps the gate's cache line free of stores.
   std::uint64_t state_number;           ///< The state is states[state_number % 2].

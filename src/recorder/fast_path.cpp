@@ -3,6 +3,7 @@
 #include "recorder/fast_path.hpp"
 
 #include "recorder/block_writer.hpp"
+#include "recorder/extensions/blob_push.hpp"
 #include "recorder/push_pop.hpp"
 
 namespace pushpop::recorder {
@@ -105,7 +106,7 @@ template <typename Message>
       attributes->messageType == NVTX_MESSAGE_TYPE_ASCII && attributes->message.ascii != nullptr;
   if ((!is_registered && !is_narrow) ||
       static_cast<std::uint32_t>(attributes->payloadType) > NVTX_PAYLOAD_TYPE_FLOAT) {
-    return push_slowly(handle, attributes);
+    return push_with_blobs(handle, attributes);
   }
   LabelKey key =
       is_narrow ? LabelKey::of_c_string(domain, attributes->message.ascii)
@@ -142,7 +143,7 @@ template <typename Message>
   const bool is_scalar =
       static_cast<std::uint32_t>(attributes->payloadType) <= NVTX_PAYLOAD_TYPE_FLOAT;
   return is_scalar ? push_registered(handle, attributes, attributes)
-                   : push_slowly(handle, attributes);
+                   : push_with_blobs(handle, attributes);
 }
 
 [[gnu::always_inline]] inline bool pop_top(Thread& thread, std::uint32_t domain) {
