@@ -2,16 +2,17 @@
 
 const CHART = { height: 170, left: 62, right: 40, top: 16, bottom: 22 };
 
-/** `format(value, step)` labels a tick. Steps are round multiples of `unit`, and `least` or more. */
+/** `format(value, step)` labels a tick. Steps are round in `unit`s, and `least` or more. */
 function linearScale(low, high, format, { unit = 1, least = 0, most = 4 } = {}) {
   if (low === high) [low, high] = [low - 1 - Math.abs(low) / 100, high + 1 + Math.abs(high) / 100];
   const half = high / 2 - low / 2; // The whole may be more than a double holds.
   const rough = Math.max((half / most) * 2, least) / unit;
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = unit * power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
-  const ticks = Array.from({ length: most + 1 }, (_, index) => (Math.ceil(low / step) + index) * step)
-    .filter((value) => value <= high)
-    .map((value) => [value, format(value, step)]);
+  const ticks =
+    Array.from({ length: most + 1 }, (_, index) => (Math.ceil(low / step) + index) * step)
+      .filter((value) => value <= high)
+      .map((value) => [value, format(value, step)]);
   return { share: (value) => (value / 2 - low / 2) / half, ticks };
 }
 
@@ -24,7 +25,7 @@ function logDurationScale(low, high, most) {
   const share = (value) => (Math.log1p(value) - from) / (to - from);
   if (high < 8 * low + 8) return { share, ticks: momentScale(low, high, most).ticks };
   const ladder = (factors, stride) =>
-    Array.from({ length: 19 }, (_, power) => factors.map((factor) => factor * 10 ** (power * stride)))
+    Array.from({ length: 19 }, (_, power) => factors.map((each) => each * 10 ** (power * stride)))
       .flat()
       .filter((value) => low <= value && value <= high);
   const values = [ladder([1, 2, 5], 1), ladder([1, 3], 1), ladder([1], 1), ladder([1], 2)].find(

@@ -23,10 +23,13 @@ function counterChart(report, series, points, width) {
   const timeScale = momentScale(report.start, report.end, ticksAcross(width));
   const chart = new Chart(width, timeScale, valueScale(series, low, high));
   const x = (point) => chart.x(point.at);
-  for (const point of points) chart.upright("spread", x(point), chart.y(point.min), chart.y(point.max));
+  for (const point of points) {
+    chart.upright("spread", x(point), chart.y(point.min), chart.y(point.max));
+  }
   const steps = points.map((point) => `H${x(point)}V${chart.y(point.last)}`).join("");
   const end = chart.x(Math.min(report.processes[series.process]?.end ?? Infinity, report.end));
-  const path = `M${x(points[0])} ${chart.y(points[0].last)}${steps}H${Math.max(end, x(points.at(-1)))}`;
+  const path =
+    `M${x(points[0])} ${chart.y(points[0].last)}${steps}H${Math.max(end, x(points.at(-1)))}`;
   chart.add("path", { class: "trace", d: path });
   const format = valueFormat(series);
   chart.explain(points, x, ({ at, last, count, min, max }) => [
@@ -55,6 +58,6 @@ function showCounters(report) {
   find("#counters .charts").append(...series.map((each) => counterFigure(report, each)));
   if (series.length < seriesCount) {
     find("#counters .note").textContent =
-      `The first ${series.length} of ${formatCount(seriesCount)}; choose others with --pid or --include`;
+      `The first ${series.length} of ${formatCount(seriesCount)}; filter with --pid or --include`;
   }
 }

@@ -38,7 +38,8 @@ function histogramChart(row, width) {
 
 /** Each point stands for a stretch of time, and lies at the start of its slowest instance. */
 function trendPoints(row) {
-  return row.trend.map(([at, max, count = 1, min = max, mean = max]) => ({ at, max, count, min, mean }));
+  return row.trend.map(
+    ([at, max, count = 1, min = max, mean = max]) => ({ at, max, count, min, mean }));
 }
 
 const slowestOf = (points) => points.reduce((a, b) => (b.max > a.max ? b : a));
@@ -52,7 +53,9 @@ function trendChart(report, row, width, onPick) {
     spansOrders ? logDurationScale(row.min, row.max, 4) : momentScale(0, row.max || 1, 4),
   );
   const x = (point) => chart.x(point.at);
-  for (const point of points) chart.upright("spread", x(point), chart.y(point.min), chart.y(point.max));
+  for (const point of points) {
+    chart.upright("spread", x(point), chart.y(point.min), chart.y(point.max));
+  }
   for (const point of points) {
     chart.add("circle", { class: "solid", cx: x(point), cy: chart.y(point.mean), r: 2.2 });
   }
@@ -60,7 +63,8 @@ function trendChart(report, row, width, onPick) {
   chart.add("circle", { class: "peak", cx: x(slowest), cy: chart.y(slowest.max), r: 5 });
   const describe = ({ at, count, min, mean, max }) => [
     `At ${formatMoment(at, (report.end - report.start) / 1000 + 1)}`,
-    count === 1 ? formatDuration(max) : `${counted(count, "instance")}, mean ${formatDuration(mean)}`,
+    count === 1 && formatDuration(max),
+    count > 1 && `${counted(count, "instance")}, mean ${formatDuration(mean)}`,
     count > 1 && `${formatDuration(min)} to ${formatDuration(max)}`,
     "Click for the command that shows it on the timeline",
   ];
@@ -70,8 +74,9 @@ function trendChart(report, row, width, onPick) {
 
 function viewCommand(report, { at, max }) {
   const margin = Math.max(max / 2, 1000);
-  const [from, to] = [Math.floor(Math.max(0, at - margin) / 1e3), Math.ceil((at + max + margin) / 1e3)];
-  return `pushpop view ${shellWord(report.recording)} --from ${from}us --to ${Math.max(from, to)}us`;
+  const from = Math.floor(Math.max(0, at - margin) / 1e3);
+  const to = Math.max(from, Math.ceil((at + max + margin) / 1e3));
+  return `pushpop view ${shellWord(report.recording)} --from ${from}us --to ${to}us`;
 }
 
 function showDetail(report, row) {

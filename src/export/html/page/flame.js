@@ -33,7 +33,8 @@ function linkTree(report, nodes, metric) {
 
 /** Those under `least` share a frame, so that their time does not look like their parent's own. */
 function visibleChildren(node, least) {
-  const children = node.children.filter((child) => child.width > 0).sort((a, b) => b.width - a.width);
+  const children =
+    node.children.filter((child) => child.width > 0).sort((a, b) => b.width - a.width);
   const narrow = children.filter((child) => child.width < least);
   // Zooming to that frame must show some of them, however many there are.
   const shared = narrow.slice(node.holdsNarrow ? 200 : 0);
@@ -41,7 +42,8 @@ function visibleChildren(node, least) {
   const visible = children.slice(0, children.length - shared.length);
   if (width < least) return visible;
   const name = counted(shared.length, "narrow path");
-  return [...visible, { name, parent: node, children: shared, width, isGroup: true, holdsNarrow: true }];
+  const group = { name, parent: node, children: shared, width, isGroup: true, holdsNarrow: true };
+  return [...visible, group];
 }
 
 class FlameGraph {
@@ -61,9 +63,9 @@ class FlameGraph {
     const tree = find("#by-thread").checked ? this.report.threadTree : this.report.tree;
     const metric = find("#by-gpu").checked ? "gpuBusy" : "seen";
     const { nodes, nodeCount } = tree;
-    const cut = `the ${formatCount(nodes.length)} widest of ${counted(nodeCount, "call path")}. `;
-    find("#flame .note").textContent =
-      `Push/pop ranges${nodes.length < nodeCount ? `: ${cut}` : ", summed by call path. "}Click to zoom.`;
+    const cut = `The ${formatCount(nodes.length)} widest of ${counted(nodeCount, "call path")}`;
+    const scope = nodes.length < nodeCount ? cut : "Push/pop ranges, summed by call path";
+    find("#flame .note").textContent = `${scope}. Click to zoom.`;
     this.root = linkTree(this.report, nodes, metric);
     this.root.width = tree[metric]; // With the paths that were left out.
     this.zoomTo(this.root);
@@ -84,7 +86,8 @@ class FlameGraph {
       this.addFrame(node, level, left, width);
       levels = Math.max(levels, level + 1);
       // Children may overlap, in other domains or on other streams, and so outweigh their parent.
-      const whole = Math.max(node.width, node.children.reduce((sum, child) => sum + child.width, 0));
+      const whole =
+        Math.max(node.width, node.children.reduce((sum, child) => sum + child.width, 0));
       let childLeft = left;
       if (node.holdsNarrow && node !== focus) continue;
       for (const child of visibleChildren(node, (thinnest * whole) / width)) {
@@ -138,7 +141,8 @@ class FlameGraph {
       nameElement(node),
       `${formatDuration(node.width)}: ${share(this.root)} of all${ofParent}`,
       !node.isGroup && `CPU ${formatDuration(node.seen)}, self ${formatDuration(node.self)}`,
-      node.gpuOperations && `GPU busy ${formatDuration(node.gpuBusy)}, idle ${formatDuration(node.gpuIdle)}`,
+      node.gpuOperations &&
+        `GPU busy ${formatDuration(node.gpuBusy)}, idle ${formatDuration(node.gpuIdle)}`,
       node.count && counted(node.count, "finished instance"),
       node.unfinished && `${formatCount(node.unfinished)} unfinished`,
       node.clipped && `${formatCount(node.clipped)} clipped`,
@@ -146,4 +150,5 @@ class FlameGraph {
   }
 }
 
-const isRowOf = (node, row) => !row.startEnd && row.name === node.name && row.domain === (node.domain ?? "");
+const isRowOf = (node, row) =>
+  !row.startEnd && row.name === node.name && row.domain === (node.domain ?? "");

@@ -24,7 +24,9 @@ function anomalyElement({ kind, severity, count, cause, remedy, detail, near, th
     "li",
     {},
     html("div", {}, html("b", {}, kind), ` × ${formatCount(count)}`, tag(severity, severity)),
-    html("div", {}, html("bdi", {}, `${cause}${where}. `), html("span", { class: "note" }, `${remedy}.`)),
+    html(
+      "div", {}, html("bdi", {}, `${cause}${where}. `),
+      html("span", { class: "note" }, `${remedy}.`)),
   );
 }
 
@@ -42,7 +44,8 @@ function showProcesses({ processes, processCount }) {
   const rows = processes.map((process) => ({ ...process, lifetime: process.end - process.start }));
   new Table(find("#processes .table"), columns, rows);
   if (processes.length < processCount) {
-    find("#processes .note").textContent = `The first ${processes.length} of ${formatCount(processCount)}`;
+    find("#processes .note").textContent =
+      `The first ${processes.length} of ${formatCount(processCount)}`;
   }
 }
 

@@ -17,7 +17,8 @@ function rowTags(row) {
 
 function nameCell(row) {
   const swatch = html("span", { class: "swatch", style: `--hue: ${hueOf(row)}` });
-  return html("div", { class: "named", title: fullName(row) }, swatch, nameElement(row), rowTags(row));
+  return html(
+    "div", { class: "named", title: fullName(row) }, swatch, nameElement(row), rowTags(row));
 }
 
 function meter(parts, whole) {
@@ -61,10 +62,9 @@ function summaryColumns(report) {
 
 function showSummary(report, onSelect) {
   const { rows, rowCount } = report;
-  find("#summary .note").textContent =
-    rows.length < rowCount
-      ? `The ${formatCount(rows.length)} longest of ${counted(rowCount, "name")}; pushpop stats lists all`
-      : counted(rowCount, "name");
+  const all = counted(rowCount, "name");
+  const cut = `The ${formatCount(rows.length)} longest of ${all}; pushpop stats lists all`;
+  find("#summary .note").textContent = rows.length < rowCount ? cut : all;
   return new Table(find("#summary .table"), summaryColumns(report), rows, onSelect);
 }
 

@@ -68,11 +68,13 @@ class Table {
       attributes["aria-sort"] = this.ascending ? "ascending" : "descending";
     }
     const sort = { type: "button", click: () => this.sortBy(column) };
-    return html("th", attributes, column.key ? html("button", sort, column.heading) : column.heading);
+    return html(
+      "th", attributes, column.key ? html("button", sort, column.heading) : column.heading);
   }
 
   line(row) {
-    const cells = this.columns.map((each) => html("td", { class: each.kind ?? "" }, each.cell(row)));
+    const cells =
+      this.columns.map((each) => html("td", { class: each.kind ?? "" }, each.cell(row)));
     if (!this.onSelect) return html("tr", {}, cells);
     const step = (event) => {
       const line = event.currentTarget;
