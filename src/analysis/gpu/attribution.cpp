@@ -37,7 +37,6 @@ GpuTime Attribution::Cursor::time_of(const trace::AsyncRange& range) {
 }
 
 GpuTime Attribution::Cursor::measure(LaunchSpan span) {
-  if (span == last_span_) return last_time_;
   if (span.first < claimed_.first || span.last > claimed_.last) {
     std::atomic<std::uint32_t>& until = lane_->claimed_until[span.first];
     std::uint32_t known = until.load(std::memory_order_relaxed);
@@ -46,8 +45,7 @@ GpuTime Attribution::Cursor::measure(LaunchSpan span) {
     }
     claimed_ = span;
   }
-  last_span_ = span;
-  return last_time_ = lane_->busy.time_of(span, scratch_);
+  return lane_->busy.time_of(span, scratch_);
 }
 
 GpuTotals Attribution::unattributed() const {
@@ -57,7 +55,7 @@ GpuTotals Attribution::unattributed() const {
     const ProcessWork& work = work_[process];
     for (const auto& [tid, lane] : lanes_[process]) {
       std::size_t claimed_until = 0;
-      for (std::size_t position = 0; position < lane.claimed_until.size(); ++position) {
+      for (std::uint32_t position = 0; position < lane.claimed_until.size(); ++position) {
         claimed_until = std::max<std::size_t>(claimed_until, lane.claimed_until[position]);
         if (position < claimed_until) continue;
         for (const std::uint32_t index : lane.list.operations_of({position, position + 1})) {

@@ -24,7 +24,7 @@ struct AttributionOptions {
   bool all_threads = false;
 };
 
-/// Holds about 80 bytes for each launch. It costs nothing if the source has no GPU records.
+/// Holds about 100 bytes for each launch. It costs nothing if the source has no GPU records.
 class Attribution {
   struct Lane;
 
@@ -57,8 +57,7 @@ class Attribution {
     const Lane* lane_ = nullptr;
     LaunchFinder finder_;
     IntervalUnion scratch_;
-    LaunchSpan last_span_, claimed_;
-    GpuTime last_time_;
+    LaunchSpan claimed_;
   };
 
   /// The ranges that were open while a graph was captured, once for each of its replays.

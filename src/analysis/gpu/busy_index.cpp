@@ -9,7 +9,7 @@ BusyIndex::BusyIndex(const ProcessWork& work, const LaunchList& list)
     : work_(work), list_(list), busy_before_(list.launches.size()) {
   // First it holds the earliest start from each launch on.
   trace::Nanos earliest_ns = std::numeric_limits<trace::Nanos>::max();
-  for (std::size_t position = busy_before_.size(); position-- > 0;) {
+  for (std::uint32_t position = busy_before_.size(); position-- > 0;) {
     for (const std::uint32_t index : list.operations_of({position, position + 1})) {
       earliest_ns = std::min(earliest_ns, work.operations[index].start_ns);
     }
@@ -18,7 +18,7 @@ BusyIndex::BusyIndex(const ProcessWork& work, const LaunchList& list)
 
   IntervalUnion scratch;
   trace::Nanos latest_ns = std::numeric_limits<trace::Nanos>::min(), busy_ns = 0;
-  for (std::size_t position = 0, last_cut = 0; position < busy_before_.size(); ++position) {
+  for (std::uint32_t position = 0, last_cut = 0; position < busy_before_.size(); ++position) {
     if (latest_ns <= busy_before_[position]) {
       busy_ns += merge({last_cut, position}, scratch).busy_ns;
       busy_before_[position] = busy_ns;
@@ -32,21 +32,11 @@ BusyIndex::BusyIndex(const ProcessWork& work, const LaunchList& list)
   }
 }
 
-GpuTime BusyIndex::merge(LaunchSpan span, IntervalUnion& scratch) const {
-  const std::span<const std::uint32_t> indices = list_.operations_of(span);
-  if (indices.size() == 1) {
-    const Operation& only = work_.operations[indices.front()];
-    return {1, only.start_ns, only.end_ns, only.end_ns - only.start_ns};
-  }
-  work_.add_to(scratch, indices);
-  return scratch.take();
-}
-
-GpuTime BusyIndex::time_of(LaunchSpan span, IntervalUnion& scratch) const {
-  std::size_t first_cut = span.first + 1;
+GpuTime BusyIndex::add_up(LaunchSpan span, IntervalUnion& scratch) const {
+  std::uint32_t first_cut = span.first + 1;
   while (first_cut < span.last && busy_before_[first_cut] == no_cut) ++first_cut;
   if (first_cut == span.last) return merge(span, scratch);
-  std::size_t last_cut = span.last - 1;
+  std::uint32_t last_cut = span.last - 1;
   while (busy_before_[last_cut] == no_cut) --last_cut;
 
   const GpuTime head = merge({span.first, first_cut}, scratch);

@@ -16,12 +16,23 @@ class BusyIndex {
   BusyIndex(const ProcessWork& work, const LaunchList& list);
 
   /// The span is not empty.
-  GpuTime time_of(LaunchSpan span, IntervalUnion& scratch) const;
+  GpuTime time_of(LaunchSpan span, IntervalUnion& scratch) const {
+    return span.last - span.first == 1 ? merge(span, scratch) : add_up(span, scratch);
+  }
 
  private:
   static constexpr trace::Nanos no_cut = -1;
 
-  GpuTime merge(LaunchSpan span, IntervalUnion& scratch) const;
+  GpuTime merge(LaunchSpan span, IntervalUnion& scratch) const {
+    const std::span<const std::uint32_t> indices = list_.operations_of(span);
+    if (indices.size() == 1) {
+      const Operation& only = work_.operations[indices.front()];
+      return {1, only.start_ns, only.end_ns, only.end_ns - only.start_ns};
+    }
+    work_.add_to(scratch, indices);
+    return scratch.take();
+  }
+  GpuTime add_up(LaunchSpan span, IntervalUnion& scratch) const;
 
   const ProcessWork& work_;
   const LaunchList& list_;

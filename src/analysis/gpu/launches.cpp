@@ -14,7 +14,7 @@ namespace {
 
 /// The first position, near `hint` if it is lucky, whose launch does not satisfy `is_before`.
 template <typename Predicate>
-std::size_t gallop(std::span<const Launch> launches, std::size_t hint, Predicate is_before) {
+std::uint32_t gallop(std::span<const Launch> launches, std::size_t hint, Predicate is_before) {
   std::size_t low = hint, high = hint;
   for (std::size_t step = 1; low > 0 && !is_before(launches[low - 1]); step *= 2) {
     high = low - 1;
@@ -46,13 +46,14 @@ void collect_records(const trace::Source& source, const trace::Process& process,
     reserve_more(work.operations, batch.work.size());
     for (const trace::GpuWork& record : batch.work) {
       if (options.as_nsys && record.kind == trace::GpuKind::graph) continue;
-      Operation operation{record.start_ns, std::max(record.start_ns, record.end_ns),
-                          record.correlation};
+      Operation& operation = work.operations.emplace_back();
+      operation.start_ns = record.start_ns;
+      operation.end_ns = std::max(record.start_ns, record.end_ns);
+      operation.correlation = record.correlation;
       if (record.kind == trace::GpuKind::kernel) {
         operation.kernel = kernel_id(record.name);
       }
       if (record.graph_node != 0) operation.graph_node = nodes.find_or_add(record.graph_node);
-      work.operations.push_back(operation);
     }
     LargeVector<Launch>* launches = nullptr;
     for (const trace::CudaCall& call : batch.calls) {

@@ -35,10 +35,9 @@ struct Launch {
 
 /// Positions in a LaunchList: from `first`, and before `last`.
 struct LaunchSpan {
-  std::size_t first = 0, last = 0;
+  std::uint32_t first = 0, last = 0;
 
   bool empty() const { return first >= last; }
-  bool operator==(const LaunchSpan&) const = default;
 };
 
 /// Launches in the order of their starts, so that a range's launches are neighbours.
@@ -67,7 +66,7 @@ class LaunchFinder {
   LaunchSpan search(const trace::Range& range, std::int32_t tid);
 
   std::span<const Launch> launches_;
-  std::size_t position_ = 0;
+  std::uint32_t position_ = 0;
   trace::Nanos previous_ns_ = 0, next_ns_ = 0;  ///< The starts on both sides of `position_`.
 };
 

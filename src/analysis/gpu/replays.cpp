@@ -54,7 +54,7 @@ bool Replays::select_launches(std::size_t process) {
   const ProcessWork& work = work_[process];
   for (const auto& [tid, all] : work.lists) {
     LaunchList list{.offsets = {0}};
-    for (std::size_t position = 0; position < all.launches.size(); ++position) {
+    for (std::uint32_t position = 0; position < all.launches.size(); ++position) {
       for (const std::uint32_t index : all.operations_of({position, position + 1})) {
         if (has_range(process, work.operations[index])) list.operations.push_back(index);
       }
@@ -84,7 +84,7 @@ void Replays::find_open_ranges(bool all_threads) {
       const trace::Label& label = batch.labels[range.label];
       const Name& name = names_.intern(label.domain, label.name);
       const std::lock_guard lock(mutex);
-      for (std::size_t position = span.first; position < span.last; ++position) {
+      for (std::uint32_t position = span.first; position < span.last; ++position) {
         found->second.open_ranges[position].push_back(
             {range.start_ns, range.end_ns, range.depth, &name, batch.thread});
       }
@@ -110,7 +110,7 @@ void Replays::for_each(const ReplayedRangeSink& sink) const {
   }
   for (const trace::Process& process : source_.processes()) {
     for (const auto& [tid, launches] : graphs_[process.index].launches) {
-      for (std::size_t position = 0; position < launches.list.launches.size(); ++position) {
+      for (std::uint32_t position = 0; position < launches.list.launches.size(); ++position) {
         const Launch& launch = launches.list.launches[position];
         project(launches, position, {&process, threads[{&process, launch.tid}], launch}, sink);
       }
@@ -118,7 +118,7 @@ void Replays::for_each(const ReplayedRangeSink& sink) const {
   }
 }
 
-void Replays::project(const GraphLaunches& launches, std::size_t position, ReplayedRange replayed,
+void Replays::project(const GraphLaunches& launches, std::uint32_t position, ReplayedRange replayed,
                       const ReplayedRangeSink& sink) const {
   const ProcessWork& work = work_[replayed.process->index];
   const ProcessGraphs& graphs = graphs_[replayed.process->index];

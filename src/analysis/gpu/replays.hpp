@@ -58,7 +58,7 @@ class Replays {
   void resolve_nodes(const ProcessWork& work, ProcessGraphs& graphs);
   bool select_launches(std::size_t process);
   void find_open_ranges(bool all_threads);
-  void project(const GraphLaunches& launches, std::size_t position, ReplayedRange replayed,
+  void project(const GraphLaunches& launches, std::uint32_t position, ReplayedRange replayed,
                const ReplayedRangeSink& sink) const;
 
   const trace::Source& source_;

@@ -68,7 +68,7 @@ class alignas(64) KernelWorker {
                                Style style) {
       const LaunchSpan span = finder.find(range, thread.tid);
       if (span.empty()) return;
-      for (std::size_t position = span.first; position < span.last; ++position) {
+      for (std::uint32_t position = span.first; position < span.last; ++position) {
         covered[position].store(true, std::memory_order_relaxed);
       }
       const auto key = IdMap::pair(names[range.label], thread.index << 1 | unsigned(style));
@@ -89,7 +89,7 @@ class alignas(64) KernelWorker {
     std::map<std::int32_t, std::uint32_t> owner_by_tid;
     for (const auto& [key, list] : work.lists) {
       const std::vector<std::atomic<bool>>& is_covered = covered[process].at(key);
-      for (std::size_t position = 0; position < list.launches.size(); ++position) {
+      for (std::uint32_t position = 0; position < list.launches.size(); ++position) {
         if (is_covered[position]) continue;
         const auto [owner, is_new] = owner_by_tid.try_emplace(list.launches[position].tid);
         if (is_new) owner->second = add_owner({process, owner->first});

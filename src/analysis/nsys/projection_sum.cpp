@@ -1,5 +1,6 @@
 // nvtx_gpu_proj_sum. Only ranges that have launches count, as children too. It works batch by
 // batch, and keeps no push/pop range.
+#include <atomic>
 #include <limits>
 #include <mutex>
 

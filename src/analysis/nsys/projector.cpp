@@ -31,19 +31,17 @@ Projector::Cursor::Cursor(const Projector& projector, const trace::Thread& threa
 }
 
 Projection Projector::Cursor::measure(LaunchSpan span) {
-  if (span == last_span_) return last_;
   std::uint64_t launches = span.last - span.first;
   if (has_shared_ids_) {
     std::vector<std::uint32_t> ids;
-    for (std::size_t position = span.first; position < span.last; ++position) {
+    for (std::uint32_t position = span.first; position < span.last; ++position) {
       ids.push_back(list_->launches[position].correlation);
     }
     std::sort(ids.begin(), ids.end());
     launches = std::unique(ids.begin(), ids.end()) - ids.begin();
   }
   const GpuTime time = index_->time_of(span, scratch_);
-  last_span_ = span;
-  return last_ = {time.start_ns, time.span_ns(), launches};
+  return {time.start_ns, time.span_ns(), launches};
 }
 
 }  // namespace pushpop::analysis::nsys

@@ -42,8 +42,6 @@ class Projector {
     const BusyIndex* index_ = nullptr;
     LaunchFinder finder_;
     IntervalUnion scratch_;
-    LaunchSpan last_span_;
-    Projection last_;
   };
 
  private:

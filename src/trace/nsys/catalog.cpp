@@ -82,9 +82,10 @@ void Catalog::find_threads(const Database& database, const Selection& selection)
       const GlobalId id = row.integer(0);
       if (!selection.keeps_process(pid_of(id))) continue;
       Lifetime& lifetime = lifetimes[process_of(id)];
-      const Nanos start_ns = row.integer(1);
+      const Nanos start_ns = row.time(1);
       lifetime.first_ns = std::min(lifetime.first_ns, start_ns);
-      lifetime.last_ns = std::max({lifetime.last_ns, start_ns, row.integer(2)});
+      lifetime.last_ns =
+          std::max({lifetime.last_ns, start_ns, row.is_null(2) ? start_ns : row.time(2)});
       if (of_threads) thread_ids.insert(id);
       if (const auto other = row.optional_integer(3)) {
         thread_ids.insert(process_of(id) | tid_of(*other));
@@ -180,8 +181,8 @@ void Catalog::read_process_details(const Database& database) {
     if (process == nullptr) continue;
     process->host = row.text(1);
     process->rank = row.optional_integer(2);
-    process->start_ns = std::min(process->start_ns, row.integer(3));
-    process->end_ns = std::max(process->end_ns, row.integer(4));
+    process->start_ns = std::min(process->start_ns, row.time(3));
+    process->end_ns = std::max(process->end_ns, row.time(4));
     process->fate = row.integer(5) != 0 ? Fate::exited : Fate::vanished;
   }
 }

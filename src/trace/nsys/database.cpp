@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <sqlite3.h>
 
+#include <algorithm>
+
 #include "trace/error.hpp"
 #include "trace/text.hpp"
 
@@ -117,6 +119,11 @@ std::int64_t Statement::integer(int column) const {
 std::optional<std::int64_t> Statement::optional_integer(int column) const {
   if (is_null(column)) return std::nullopt;
   return integer(column);
+}
+
+std::int64_t Statement::time(int column) const {
+  constexpr std::int64_t farthest = std::int64_t{1} << 61;
+  return std::clamp(integer(column), -farthest, farthest);
 }
 
 double Statement::real(int column) const { return sqlite3_column_double(statement_.get(), column); }

@@ -54,6 +54,8 @@ class Statement {
   bool is_null(int column) const;
   std::int64_t integer(int column) const;  ///< 0 for NULL.
   std::optional<std::int64_t> optional_integer(int column) const;
+  /// Kept so far from the limits that no sum or difference of two overflows.
+  std::int64_t time(int column) const;
   double real(int column) const;
   std::string_view bytes(int column) const;  ///< Valid until the next row.
   std::string text(int column) const;        ///< Made valid UTF-8.

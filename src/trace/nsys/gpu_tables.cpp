@@ -63,8 +63,8 @@ struct GpuReader {
   void read_calls() {
     for (Statement row = select(call_table, "globalTid", {"nameId", "globalTid"}); row.next();) {
       batch.calls.push_back(
-          {.start_ns = row.integer(0),
-           .end_ns = row.integer(1),
+          {.start_ns = row.time(0),
+           .end_ns = std::max(row.time(0), row.time(1)),
            .name = string(row.integer(3)),
            .tid = tid_of(row.integer(4)),
            .correlation = std::uint32_t(row.optional_integer(2).value_or(no_correlation))});
@@ -80,8 +80,8 @@ struct GpuReader {
                             name, "gridX", "gridY", "gridZ", "blockX", "blockY", "blockZ"});
     const auto word = [&](int column) { return std::uint32_t(row.integer(column)); };
     while (row.next()) {
-      batch.work.push_back({.start_ns = row.integer(0),
-                            .end_ns = row.integer(1),
+      batch.work.push_back({.start_ns = row.time(0),
+                            .end_ns = std::max(row.time(0), row.time(1)),
                             .kind = table.kind,
                             .copy_kind = std::uint8_t(row.integer(8)),
                             .name = row.is_null(9) ? "" : string(row.integer(9)),

@@ -94,7 +94,7 @@ class ThreadRows {
 
  private:
   void take_mark(const Statement& row) {
-    Mark event{row.integer(start_column)};
+    Mark event{row.time(start_column)};
     if (selection_.keeps_time(event.time_ns) && describe(row, event.time_ns, event)) {
       builder_.add(event);
     }
@@ -123,8 +123,8 @@ class ThreadRows {
   }
 
   Range read_times(const Statement& row, bool partial) const {
-    Range range{row.integer(start_column), row.integer(end_column)};
-    range.unfinished = range.end_ns == std::numeric_limits<Nanos>::max();
+    Range range{row.time(start_column), row.time(end_column)};
+    range.unfinished = row.integer(end_column) == std::numeric_limits<Nanos>::max();
     range.clipped = partial && !range.unfinished;
     range.end_ns =
         std::max(range.start_ns, range.unfinished ? thread_.process->end_ns : range.end_ns);
