@@ -20,7 +20,7 @@ need_test_code() {
 
 need_test_tools() {
   need_test_code
-  need_debian time
+  need_debian time fish zsh
   # nvidia-nvtx-cu12 is for the legacy libnvToolsExt, which CUDA 13 dropped.
   need_python "$pytest" pytest-timeout==2.4.0 pytest-xdist==3.9.0 numpy==2.4.6 nvtx==0.2.17 \
     perfetto==0.59.1 playwright==1.66.1 protobuf==7.37.1 nvidia-nvtx-cu12==12.1.105
