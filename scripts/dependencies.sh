@@ -3,6 +3,8 @@
 # Whatever is already there is left alone, so a second run needs no network.
 deps=$PWD/.deps
 pytest=pytest==9.2.0
+numpy=numpy==2.4.6
+arrow=(pyarrow==27.0.0 pandas==3.1.2)
 
 need_build_tools() {
   need_debian g++ cmake ninja-build pkgconf libboost-dev libcli11-dev libcpp-httplib-dev \
@@ -13,7 +15,8 @@ need_build_tools() {
 
 need_test_code() {
   need_build_tools
-  need_debian clang libbenchmark-dev libgmock-dev libgtest-dev
+  need_debian clang libbenchmark-dev libgmock-dev libgtest-dev python3-dev
+  need_python nanobind==3.1.0
   { toolkit_has cuda.h && toolkit_has cupti.h; } ||
     need_cuda_wheels nvidia-cuda-runtime==13.0.96 nvidia-cuda-crt==13.0.88 nvidia-cuda-cupti==13.0.85
 }
@@ -22,8 +25,11 @@ need_test_tools() {
   need_test_code
   need_debian time fish zsh
   # nvidia-nvtx-cu12 is for the legacy libnvToolsExt, which CUDA 13 dropped.
-  need_python "$pytest" pytest-timeout==2.4.0 pytest-xdist==3.9.0 numpy==2.4.6 nvtx==0.2.17 \
+  need_python "$pytest" pytest-timeout==2.4.0 pytest-xdist==3.9.0 "$numpy" nvtx==0.2.17 \
     perfetto==0.59.1 playwright==1.66.1 protobuf==7.37.1 nvidia-nvtx-cu12==12.1.105
+  # The tests use little of these, and compiling all of it takes longer than they do.
+  need_python --no-compile "${arrow[@]}" polars==2.2.0 duckdb==2.0.1 dask==2026.11.0 \
+    distributed==2026.11.0
   [[ ${PUSHPOP_NCCL_LIBRARY:-} ]] || need_python nvidia-nccl-cu13==2.28.9
   need_cccl
   use_installed
@@ -34,12 +40,13 @@ need_browser() { need_debian chromium fonts-dejavu-core; }
 need_bench_tools() {
   need_test_code
   need_debian python3 time
+  need_python "${arrow[@]}"
 }
 
 need_lint_tools() {
   need_test_code
   need_debian clang-format clang-tidy git
-  need_python mypy==2.5.0 ruff==0.17.8 "$pytest"
+  need_python mypy==2.5.0 ruff==0.17.8 "$numpy" "$pytest"
 }
 
 need_fuzz_tools() {

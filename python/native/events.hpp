@@ -1,0 +1,26 @@
+// Events as record batches, with the fields of `dump` as columns.
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "array.hpp"
+#include "trace/source.hpp"
+
+namespace pushpop::python {
+
+using BatchSink = std::function<void(Array)>;
+
+struct EventKind {
+  Array no_rows;  ///< Stands for the schema.
+  /// Hands over batches that are not empty, one at a time and in the order of `dump`.
+  std::function<trace::Anomalies(const trace::Source&, const BatchSink&)> read;
+};
+
+EventKind range_events();
+EventKind mark_events();
+EventKind counter_events();
+EventKind gpu_work_events();
+EventKind cuda_call_events();
+
+}  // namespace pushpop::python

@@ -1,0 +1,192 @@
+// Ranges, marks and counters.
+#include <span>
+
+#include "batch_builder.hpp"
+#include "events.hpp"
+#include "export/event_text.hpp"
+#include "export/json_object.hpp"
+
+namespace pushpop::python {
+namespace {
+
+using MaybeText = std::optional<std::string_view>;
+using Batches = std::vector<Array>;
+
+MaybeText unless_empty(std::string_view text) { return value_if(!text.empty(), text); }
+
+std::string to_json(const trace::Value& value) {
+  std::string json;
+  exports::append_json_value(json, value);
+  return json;
+}
+
+template <typename Event>
+void add_origin(BatchBuilder& out, const trace::Batch& batch, std::span<const Event> events) {
+  const auto add = [&](std::string_view name, auto get) {
+    if constexpr (std::is_same_v<Event, trace::AsyncRange>) {
+      out.add_often_constant(name, [&](std::size_t row) { return get(*events[row].thread); });
+    } else {
+      out.add_constant(name, std::optional(get(*batch.thread)));
+    }
+  };
+  add("pid", [](const trace::Thread& thread) { return thread.process->pid; });
+  add("tid", [](const trace::Thread& thread) { return thread.tid; });
+  add("thread_name", [](const trace::Thread& thread) { return unless_empty(thread.name); });
+  add("host", [](const trace::Thread& thread) { return unless_empty(thread.process->host); });
+  add("rank", [](const trace::Thread& thread) { return thread.process->rank; });
+}
+
+/// A column of `get(label)`, which is called once for each label.
+template <typename Event, typename Get>
+void add_label_column(BatchBuilder& out, std::string_view name, const trace::Batch& batch,
+                      std::span<const Event> events, Get get) {
+  if (events.empty()) return out.add_constant(name, MaybeText());
+  std::vector<decltype(std::optional(get(trace::Label())))> values;
+  values.reserve(batch.labels.size());
+  for (const trace::Label& label : batch.labels) values.emplace_back(get(label));
+  if (std::equal(values.begin() + 1, values.end(), values.begin())) {
+    return out.add_constant(name, MaybeText(values[0]));
+  }
+  out.add(name, [&](std::size_t row) { return MaybeText(values[events[row].label]); });
+}
+
+template <typename Event>
+void add_names(BatchBuilder& out, const trace::Batch& batch, std::span<const Event> events) {
+  add_label_column(out, "name", batch, events, [](const auto& label) { return label.name; });
+  add_label_column(out, "domain", batch, events, [](const auto& label) { return label.domain; });
+}
+
+std::optional<std::string> category_of(const trace::Label& label) {
+  if (!exports::has_category(label)) return std::nullopt;
+  if (label.category_name.empty()) return std::to_string(label.category);
+  return std::string(label.category_name);
+}
+
+std::optional<std::string> color_of(const trace::Label& label) {
+  if (!label.color) return std::nullopt;
+  return exports::color_text(*label.color);
+}
+
+template <typename Event>
+void add_attributes(BatchBuilder& out, const trace::Batch& batch, std::span<const Event> events) {
+  add_label_column(out, "category", batch, events, category_of);
+  add_label_column(out, "color", batch, events, color_of);
+  if (batch.payloads.empty()) {
+    out.add_constant("payload", std::optional<double>());
+    return out.add_constant("payload_json", MaybeText());
+  }
+  out.add("payload", [&](std::size_t row) -> std::optional<double> {
+    if (events[row].payload == trace::no_payload) return std::nullopt;
+    return trace::as_number(batch.payloads[events[row].payload]);
+  });
+  out.add("payload_json", [&](std::size_t row) -> std::optional<std::string> {
+    if (events[row].payload == trace::no_payload) return std::nullopt;
+    return to_json(batch.payloads[events[row].payload]);
+  });
+}
+
+void add_style(BatchBuilder& out, std::span<const trace::Range> ranges) {
+  out.add_constant("style", MaybeText("push_pop"));
+  out.add("depth", [&](std::size_t row) { return std::int32_t(ranges[row].depth); });
+  out.add_constant("end_tid", std::optional<std::int32_t>());
+  out.add_constant("deferred", std::optional(false));
+}
+
+void add_style(BatchBuilder& out, std::span<const trace::AsyncRange> ranges) {
+  out.add_constant("style", MaybeText("start_end"));
+  out.add_constant("depth", std::optional<std::int32_t>());
+  out.add("end_tid", [&](std::size_t row) -> std::optional<std::int32_t> {
+    if (ranges[row].end_thread == nullptr) return std::nullopt;
+    return ranges[row].end_thread->tid;
+  });
+  out.add("deferred",
+          [&](std::size_t row) { return ranges[row].kind == trace::AsyncKind::deferred; });
+}
+
+template <typename Range>
+Array range_batch(BatchBuilder& out, const trace::Batch& batch, std::span<const Range> ranges) {
+  out.start(ranges.size());
+  out.add_constant("type", MaybeText("range"));
+  add_names(out, batch, ranges);
+  out.add("start_ns", [&](std::size_t row) { return ranges[row].start_ns; });
+  out.add("end_ns", [&](std::size_t row) { return ranges[row].end_ns; });
+  // Unsigned, as times that a program supplied can be any distance apart.
+  out.add("duration_ns", [&](std::size_t row) {
+    return std::int64_t(std::uint64_t(ranges[row].end_ns) - std::uint64_t(ranges[row].start_ns));
+  });
+  add_origin(out, batch, ranges);
+  add_style(out, ranges);
+  out.add_often_constant("unfinished", [&](std::size_t row) { return ranges[row].unfinished; });
+  out.add_often_constant("clipped", [&](std::size_t row) { return ranges[row].clipped; });
+  add_attributes(out, batch, ranges);
+  return out.finish();
+}
+
+Batches convert_ranges(BatchBuilder& out, const trace::Batch& batch) {
+  Batches batches;
+  batches.push_back(range_batch<trace::Range>(out, batch, batch.ranges));
+  std::vector<trace::AsyncRange> others;
+  for (const trace::AsyncRange& range : batch.async_ranges) {
+    if (exports::lock_phase(range.kind).empty()) others.push_back(range);
+  }
+  if (!others.empty()) batches.push_back(range_batch<trace::AsyncRange>(out, batch, others));
+  return batches;
+}
+
+Batches convert_marks(BatchBuilder& out, const trace::Batch& batch) {
+  const std::span marks(batch.marks);
+  out.start(marks.size());
+  out.add_constant("type", MaybeText("mark"));
+  add_names(out, batch, marks);
+  out.add("start_ns", [&](std::size_t row) { return marks[row].time_ns; });
+  add_origin(out, batch, marks);
+  add_attributes(out, batch, marks);
+  return {out.finish()};
+}
+
+Batches convert_counters(BatchBuilder& out, const trace::Batch& batch) {
+  const std::span samples(batch.counter_samples);
+  out.start(samples.size());
+  out.add_constant("type", MaybeText("counter"));
+  out.add("name", [&](std::size_t row) { return MaybeText(samples[row].counter->name); });
+  out.add("domain", [&](std::size_t row) { return MaybeText(samples[row].counter->domain); });
+  out.add("start_ns", [&](std::size_t row) { return samples[row].time_ns; });
+  add_origin(out, batch, samples);
+  out.add("value", [&](std::size_t row) { return trace::as_number(samples[row].value); });
+  out.add("value_json", [&](std::size_t row) { return to_json(samples[row].value); });
+  out.add("unit", [&](std::size_t row) { return unless_empty(samples[row].counter->unit); });
+  out.add("scope", [&](std::size_t row) { return unless_empty(samples[row].counter->scope); });
+  return {out.finish()};
+}
+
+EventKind thread_events(Batches (*convert)(BatchBuilder&, const trace::Batch&)) {
+  struct alignas(64) Worker {
+    BatchBuilder builder;
+    Batches batches;
+  };
+  const auto read = [convert](const trace::Source& source, const BatchSink& sink) {
+    trace::Scan scan{.order = trace::Order::forward};
+    std::vector<Worker> workers(scan.workers);
+    scan.take = [&](unsigned worker, const trace::Batch& batch) {
+      workers[worker].batches = convert(workers[worker].builder, batch);
+    };
+    scan.commit = [&](unsigned worker, const trace::Batch&) {
+      for (Array& batch : workers[worker].batches) {
+        if (batch.length != 0) sink(std::move(batch));
+      }
+    };
+    return source.scan(scan);
+  };
+  const trace::Process process;
+  const trace::Thread thread{.process = &process};
+  BatchBuilder builder;
+  return {convert(builder, {.thread = &thread}).front(), read};
+}
+
+}  // namespace
+
+EventKind range_events() { return thread_events(convert_ranges); }
+EventKind mark_events() { return thread_events(convert_marks); }
+EventKind counter_events() { return thread_events(convert_counters); }
+
+}  // namespace pushpop::python

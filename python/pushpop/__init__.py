@@ -1,0 +1,38 @@
+"""NVTX recordings as Arrow tables.
+
+import pushpop
+
+steps = pushpop.ranges("run", name="step").to_pandas()
+"""
+
+# The `pushpop` command starts through this package, so pyarrow is imported only where it is used.
+from pushpop._anomalies import Anomaly, AnomalyWarning, anomalies
+from pushpop._command import prefix
+from pushpop._dask import to_dask
+from pushpop._events import Kind, batches, counters, cuda_calls, gpu_work, marks, ranges
+from pushpop._filters import Filters
+from pushpop._native import Error
+from pushpop._native import version as __version__
+from pushpop._parquet import to_parquet
+from pushpop._reports import reports, stats
+
+__all__ = [
+    "Anomaly",
+    "AnomalyWarning",
+    "Error",
+    "Filters",
+    "Kind",
+    "__version__",
+    "anomalies",
+    "batches",
+    "counters",
+    "cuda_calls",
+    "gpu_work",
+    "marks",
+    "prefix",
+    "ranges",
+    "reports",
+    "stats",
+    "to_dask",
+    "to_parquet",
+]

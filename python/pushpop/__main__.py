@@ -1,0 +1,3 @@
+from pushpop._command import main
+
+main()

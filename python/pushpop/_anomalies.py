@@ -1,0 +1,36 @@
+"""What was lost, or wrong in a program's annotations."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Unpack
+
+from pushpop import _native
+from pushpop._filters import Filters, StrPath, filter_settings
+
+
+@dataclass(frozen=True)
+class Anomaly:
+    kind: str
+    count: int
+    severity: str
+    """One of "mistake", "loss" and "note"."""
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} x{self.count}: {self.message}"
+
+
+class AnomalyWarning(UserWarning):
+    """A result comes from a recording with an anomaly, which is `args[0]`."""
+
+
+def anomalies(recording: StrPath, **filters: Unpack[Filters]) -> list[Anomaly]:
+    """The mistakes, losses and notes of a recording: one entry for each kind."""
+    return [Anomaly(*each) for each in _native.find_anomalies(recording, filter_settings(filters))]
+
+
+def warn(found: Iterable[tuple[str, int, str, str]], stacklevel: int) -> None:
+    """`stacklevel` counts from the caller."""
+    for each in found:
+        warnings.warn(AnomalyWarning(Anomaly(*each)), stacklevel=stacklevel + 1)
