@@ -16,7 +16,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-GCC_ONLY_FLAGS = ("-mtls-dialect=", "-fno-gnu-unique")
+# Clang 14 lacks the first two. With the third, it takes constants for dynamically initialised.
+DROPPED_FLAGS = ("-mtls-dialect=", "-fno-gnu-unique", "-fno-threadsafe-statics")
 
 
 @dataclass
@@ -43,7 +44,7 @@ def find_units(build: Path, wanted: list[Path]) -> list[Unit]:
         words = shlex.split(entry["command"])
         output = words.index("-o")
         target = next(part for part in Path(words[output + 1]).parts if part.endswith(".dir"))[:-4]
-        flags = [word for word in words[1:output] if not word.startswith(GCC_ONLY_FLAGS)]
+        flags = [word for word in words[1:output] if not word.startswith(DROPPED_FLAGS)]
         for source in sources_in(Path(entry["file"])):
             if source not in seen and any(source.is_relative_to(path) for path in wanted):
                 seen.add(source)

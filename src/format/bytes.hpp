@@ -29,8 +29,10 @@ std::string_view bytes_of(const T& value) {
 template <typename T>
 T load(std::string_view bytes) {
   T value{};
-  if (bytes.size() >= sizeof value) {
-    std::memcpy(static_cast<void*>(&value), bytes.data(), sizeof value);
+  constexpr std::size_t size =
+      sizeof(T);  // NOLINT(bugprone-sizeof-expression): T may be a pointer.
+  if (bytes.size() >= size) {
+    std::memcpy(static_cast<void*>(&value), bytes.data(), size);
   } else if (!bytes.empty()) {
     std::memcpy(static_cast<void*>(&value), bytes.data(), bytes.size());
   }

@@ -43,6 +43,7 @@ struct QualifiedId {
   std::uint64_t id;
   std::uint32_t domain;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 sees a null pointer in the comparison.
   auto operator<=>(const QualifiedId&) const = default;
 };
 

@@ -4,6 +4,7 @@
 #include <utf8/unchecked.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "recorder/block_writer.hpp"
@@ -75,7 +76,7 @@ std::string_view read_text(Thread& thread, const wchar_t* text) {
   char* const begin = thread.text_scratch.data();
   char* out = begin;
   for (; text != nullptr && *text != 0 && out <= begin + max_name_size; ++text) {
-    const auto code = static_cast<std::uint32_t>(*text);
+    const auto code = std::bit_cast<std::uint32_t>(*text);
     const bool valid = code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF);
     out = utf8::unchecked::append(valid ? code : 0xFFFD, out);
   }
