@@ -113,3 +113,13 @@ def test_mistakes_are_explained(compiler, nvtx):
     errors = run(compiler, *options, HERE / "mistakes.cpp", status=1).stderr
     for subject in ("name", "payload", "described member", "domain", "counter's value"):
         assert f"a {subject} is a" in errors.replace("\\'", "'")
+    assert "NVTX has no arrays of strings" in errors
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_headers_can_be_included_together(order, nvtx):
+    headers = ["annotate", "regions", "cuda", "inject"][::order]
+    source = "".join(f"#include <pushpop/{header}.hpp>\n" for header in headers)
+    source += 'void f() { PUSHPOP_RANGE("a"); PUSHPOP_MARK("b"); PUSHPOP_COUNTER("c", 1); }\n'
+    options = [*STRICT, "-I", ROOT / "include", "-I", nvtx, "-fsyntax-only"]
+    run(installed("g++"), *options, "-x", "c++", "-", input=source)

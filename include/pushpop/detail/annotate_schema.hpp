@@ -39,11 +39,13 @@ template <typename T>
 struct Flattened {
   using Element = T;
   static constexpr std::size_t count = 1;
+  static constexpr std::size_t rank = 0;
 };
 template <typename T, std::size_t size>
 struct Flattened<T[size]> {
   using Element = typename Flattened<std::remove_cv_t<T>>::Element;
   static constexpr std::size_t count = size * Flattened<std::remove_cv_t<T>>::count;
+  static constexpr std::size_t rank = 1 + Flattened<std::remove_cv_t<T>>::rank;
 };
 template <typename T, std::size_t size>
 struct Flattened<std::array<T, size>> : Flattened<T[size]> {};
@@ -107,7 +109,7 @@ PUSHPOP_DETAIL_LOCAL nvtxPayloadSchemaEntry_t schema_entry(Member<T> member) noe
   if constexpr (std::is_same_v<Type, const char*>) entry.flags = NVTX_PAYLOAD_ENTRY_FLAG_DEEP_COPY;
   if constexpr (!std::is_same_v<Element, Type>) {
     static_assert(!std::is_same_v<Element, const char*> &&
-                      !(std::is_same_v<Element, char> && std::rank_v<Type> > 1),
+                      !(std::is_same_v<Element, char> && Flattened<Type>::rank > 1),
                   "NVTX has no arrays of strings: put the string in a described struct");
     entry.arrayOrUnionDetail = Flattened<Type>::count;
     if constexpr (std::is_same_v<Element, char>) {
