@@ -87,7 +87,7 @@ class Attribute {
   bool by_value_ = false;
 };
 
-/// Opens a range named by the value: text, terminated or not, a number or a bool.
+/// Opens a range named by the value: text, terminated or not, a number, an enum or a bool.
 template <typename Value>
 PUSHPOP_DETAIL_LOCAL Status begin(const Attribute& attribute, const Value& value) noexcept {
   if (attribute.entry_ == nullptr ||

@@ -36,8 +36,21 @@ void values() {
   region(attribute, std::uint8_t{65});
   region(attribute, 0.1);
   region(attribute, 0.25F);
-  region(attribute, true);
+  enum class Phase : std::int8_t { before = -1 };
+  region(attribute, Phase::before);
+  __extension__ using Int128 = __int128;
+  region(attribute, Int128{-7});
+  const volatile bool yes = true;
+  region(attribute, yes);
   region(attribute, false);
+}
+
+void wide_values() {
+  __extension__ using Int128 = __int128;
+  __extension__ using Uint128 = unsigned __int128;
+  region(Attribute("wide"), static_cast<Int128>(Uint128{1} << 127));
+  region(Attribute("wide"), ~Uint128{0});
+  region(Attribute("wide"), Uint128{0});
 }
 
 void colors() {
@@ -94,6 +107,7 @@ int main(int count, char** arguments) {
   for (int i = 1; i < count; ++i) {
     const std::string_view scene = arguments[i];
     if (scene == "values") values();
+    if (scene == "wide_values") wide_values();
     if (scene == "colors") colors();
     if (scene == "foreign_ranges") foreign_ranges();
     if (scene == "racing_threads") racing_threads();

@@ -48,10 +48,15 @@ def test_values_are_strings_numbers_and_booleans(record):
     assert {r["domain"] for r in ranges} == {"values"}
     assert [(r["name"], r.get("payload")) for r in ranges] == [
         *((text, None) for text in ("literal", "ab", "string", "view")),
-        *((str(number), number) for number in (-(2**63), 2**64 - 1, 65, 0.1, 0.25)),
+        *((str(number), number) for number in (-(2**63), 2**64 - 1, 65, 0.1, 0.25, -1, -7)),
         ("true", 1),
         ("false", 0),
     ]
+
+
+def test_128_bit_values_are_named_in_full(record):
+    names = [r["name"] for r in record(SCENES, "wide_values").ranges()]
+    assert names == [str(-(2**127)), str(2**128 - 1), "0"]
 
 
 def test_colours_are_opaque_and_the_same_in_every_run_thread_and_order(record):
@@ -143,6 +148,21 @@ def test_one_library_can_end_what_another_began(record):
     recording = record(sys.executable, "-c", script, *plugins)
     assert recording.result.stdout == "0 0 1\n"
     assert recording.rows()["across"]["count"] == 1
+
+
+def test_a_disabled_library_neither_holds_nor_pops_the_regions_of_others(record):
+    script = (
+        "import ctypes, sys\n"
+        "on, off = (ctypes.CDLL(path, ctypes.RTLD_GLOBAL) for path in sys.argv[1:])\n"
+        "for first, second in (on, off), (off, on):\n"
+        "    print(first.nested_begin(), second.nested_begin(),\n"
+        "          first.nested_end(), second.nested_end())"
+    )
+    plugins = [program("libregions_plugin.so"), program("libregions_plugin_disabled.so")]
+    recording = record(sys.executable, "-c", script, *plugins)
+    assert recording.result.stdout == "0 0 0 0\n" * 2
+    assert [r["depth"] for r in recording.ranges()] == [0, 0]
+    assert recording.anomalies() == {}
 
 
 def test_no_lock_and_no_allocation_after_the_first_use():

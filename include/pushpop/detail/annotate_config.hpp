@@ -4,8 +4,10 @@
 #if defined(PUSHPOP_DISABLE) || defined(NVTX_DISABLE)
 #define PUSHPOP_DETAIL_ENABLED 0
 #define PUSHPOP_DETAIL_MODE annotations_off
+#define PUSHPOP_DETAIL_SHARED shared_off
 #else
 #define PUSHPOP_DETAIL_ENABLED 1
+#define PUSHPOP_DETAIL_SHARED shared_on
 #include <nvtx3/nvToolsExt.h>
 // An old NVTX early on the include path may hide only the core of a newer one, whose extension
 // headers then fail to compile. NVTX_STATIC_CAST is a macro of the core that they need.
@@ -19,7 +21,8 @@
 #endif
 #endif
 // Whatever differs between the modes lives in the inline namespace PUSHPOP_DETAIL_MODE, so that
-// files built in different modes can be linked together.
+// files built in different modes can be linked together. State that all enabled files share,
+// whichever NVTX they were built with, lives in PUSHPOP_DETAIL_SHARED.
 
 // Each executable and shared object has its own copy of NVTX. Code that calls NVTX is hidden like
 // NVTX itself, so that the dynamic linker never sends it to the copy of another object.

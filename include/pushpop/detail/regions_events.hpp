@@ -19,10 +19,36 @@ constexpr Color color_of(std::string_view text) noexcept {
 /// The value is the attribute's domain.
 using AttributeEntry = Registry<void*>::Entry;
 
-inline namespace PUSHPOP_DETAIL_MODE {
-
+inline namespace PUSHPOP_DETAIL_SHARED {
 /// Exported even under -fvisibility=hidden, so that a name means one attribute in all libraries.
 __attribute__((visibility("default"))) inline Registry<void*> known_attributes;
+}  // namespace PUSHPOP_DETAIL_SHARED
+
+using Digits = char[64];
+
+/// A number's shortest exact decimal form, somewhere in `digits`.
+template <typename Number>
+const char* to_decimal(Number number, Digits& digits) noexcept {
+  if constexpr (std::is_enum_v<Number>) {
+    return detail::to_decimal(static_cast<std::underlying_type_t<Number>>(number), digits);
+  } else if constexpr (is_integer<Number> && sizeof number > sizeof(std::uint64_t)) {
+    // Strict C++ has no to_chars for these.
+    const bool negative = is_signed_integer<Number> && number >> 127 != 0;
+    Uint128 rest = negative ? -static_cast<Uint128>(number) : static_cast<Uint128>(number);
+    char* first = digits + sizeof digits - 1;
+    *first = '\0';
+    do {
+      *--first = static_cast<char>('0' + rest % 10);
+    } while ((rest /= 10) != 0);
+    if (negative) *--first = '-';
+    return first;
+  } else {
+    *std::to_chars(digits, digits + sizeof digits - 1, +number).ptr = '\0';
+    return digits;
+  }
+}
+
+inline namespace PUSHPOP_DETAIL_MODE {
 
 #if PUSHPOP_DETAIL_ENABLED
 
@@ -46,12 +72,12 @@ PUSHPOP_DETAIL_INLINE void push_region(const AttributeEntry& attribute, const Va
     detail::send_push(detail::domain_of(attribute), nullptr, text.within_stack_limit(), payload,
                       color != nullptr ? *color : detail::color_of(text.view()));
   };
-  if constexpr (std::is_same_v<Value, bool>) {
+  if constexpr (std::is_same_v<std::remove_cv_t<Value>, bool>) {
     push(Text(value ? "true" : "false"), detail::number_payload(value));
-  } else if constexpr (std::is_arithmetic_v<Value>) {
-    char digits[64];
-    *std::to_chars(digits, digits + sizeof digits - 1, +value).ptr = '\0';
-    push(Text(+digits), detail::number_payload(value));
+  } else if constexpr (is_number<std::remove_cv_t<Value>>) {
+    const auto number = value;
+    Digits digits;
+    push(Text(detail::to_decimal(number, digits)), detail::number_payload(number));
   } else {
     push(Text(value), Payload());
   }

@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "annotate_config.hpp"
+
 namespace pushpop::detail {
 
 /// Of fixed size, so that no region allocates, and trivial, so that it outlives the destructors of
@@ -79,7 +81,10 @@ class OpenRegions {
   std::uint8_t order_[ordered_depth];  ///< The slot of each nested region, or `none` once it ended.
 };
 
-/// Exported even under -fvisibility=hidden: one library may end what another began.
+inline namespace PUSHPOP_DETAIL_SHARED {
+/// Exported even under -fvisibility=hidden: one library may end what another began. Disabled code
+/// has its own, as it pushes nothing.
 __attribute__((visibility("default"))) inline thread_local OpenRegions open_regions;
+}  // namespace PUSHPOP_DETAIL_SHARED
 
 }  // namespace pushpop::detail
