@@ -15,7 +15,7 @@ namespace {
 using trace::Error;
 
 std::filesystem::path recorder_path() {
-  const std::filesystem::path path =
+  std::filesystem::path path =
       std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib" /
       "libpushpop-recorder.so";
   if (!std::filesystem::exists(path)) {

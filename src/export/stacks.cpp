@@ -67,7 +67,8 @@ std::string group_in_words(const std::vector<const ThreadStack*>& group) {
       is_bound = is_bound || stack->open[level].start_is_bound;
     }
     const std::string low = format_duration(youngest), high = format_duration(oldest);
-    const std::string age = is_bound ? "at most " + high : low == high ? high : low + " to " + high;
+    std::string age = is_bound ? "at most " : low == high ? "" : low + " to ";
+    age += high;
     constexpr std::size_t deepest_indent = 20;
     text += fmt::format("  {:>18}  {:{}}{}\n", age, "", 2 * std::min(level, deepest_indent),
                         range_in_words(first.open[level]));

@@ -7,6 +7,7 @@
 #include "recorder/crash_point.hpp"
 #include "recorder/options.hpp"
 #include "recorder/process.hpp"
+#include "recorder/regions.hpp"
 
 namespace pushpop::recorder {
 namespace {
@@ -76,8 +77,12 @@ std::uint64_t ring_capacity() { return options.ring_size / 4096 * 7 / 8 * 4096; 
 
 std::size_t busy_block_size() {
   constexpr std::size_t usual = 256 << 10;
-  const std::uint64_t limit = std::max(options.ring_size, options.max_size);
-  return limit == 0 ? usual : std::min<std::size_t>(usual, std::bit_floor(limit / 16));
+  if (options.max_size != 0) return std::min(usual, std::bit_floor(options.max_size / 16));
+  if (options.ring_size == 0) return usual;
+  // Blocks stop growing before they use up the eighth, however many threads are busy.
+  const std::size_t size = std::min(usual, std::bit_floor(options.ring_size / 32));
+  const bool fits = process.state.live_size + size <= options.ring_size / 32 * 3;
+  return fits || has_free_slot(size) ? size : 0;
 }
 
 void start_event_file(const Lock& /*lock*/) { past_limit = false; }

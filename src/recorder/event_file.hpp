@@ -12,7 +12,7 @@ namespace pushpop::recorder {
 /// What --ring leaves for the events file, or 0.
 std::uint64_t ring_capacity();
 
-/// The size that a busy thread's block grows to.
+/// The size that a busy thread's block may grow to. Call it under the Lock.
 std::size_t busy_block_size();
 
 void start_event_file(const Lock&);

@@ -55,6 +55,10 @@ Region acquire_slot(const Lock& lock, std::size_t size) {
   return region;
 }
 
+bool has_free_slot(std::size_t size) {
+  return free_slots[std::countr_zero(std::max(size, page_size()))] != nullptr;
+}
+
 void release_slot(const Lock& /*lock*/, const Region& slot) {
   if (slot.memory == nullptr) return;
   if (!slot.in_file) {

@@ -20,6 +20,8 @@ Region add_region(const Lock&, format::RegionKind kind, std::size_t size, std::u
 
 /// A slot with no owner, used again if there is one of that size.
 Region acquire_slot(const Lock&, std::size_t size);
+/// Under the Lock: whether acquire_slot() would leave the file as large as it is.
+bool has_free_slot(std::size_t size);
 void release_slot(const Lock&, const Region& slot);
 
 /// Cuts the live file down to its header if no region is in use.

@@ -30,6 +30,9 @@ def test_a_job_that_is_live_then_stopped_then_dead(tmp_path, options):
         views = [stacks(job)]
         os.killpg(job.process.pid, signal.SIGSTOP)
         views.append(stacks(job))
+    # A process closes its pipes a moment before it is gone.
+    while stacks(job)["threads"][0]["alive"]:
+        pass
     views.append(stacks(job))
     for found, alive in zip(views, (True, True, False), strict=True):
         assert open_names(found) == OPEN

@@ -100,6 +100,14 @@ void unique_names(long count, bool registered) {
   std::puts(word.c_str());
 }
 
+void long_names(long count) {
+  for (long index = 0; index < count; ++index) {
+    attributes_registered((std::to_string(index) + std::string(4000, '_')).c_str());
+  }
+  const nvtxEventAttributes_t attributes = attributes_named("mark");
+  nvtxDomainMarkEx(nvtxDomainCreateA("late"), &attributes);
+}
+
 std::atomic<long> handled;
 
 void annotate_in_handler(int /*signal*/) {
@@ -230,6 +238,7 @@ int main(int argc, char** argv) {
   if (scene == "counted") counted(argv[2], std::stoi(argv[3]), count);
   if (scene == "plain_names") unique_names(count, false);
   if (scene == "registered_names") unique_names(count, true);
+  if (scene == "long_names") long_names(count);
   if (scene == "signals") signals(count);
   if (scene == "destructors") destructors();
   if (scene == "fork_storm") fork_storm(count);

@@ -190,12 +190,9 @@ def test_unique_plain_names_take_no_memory(record, count):
 
 
 def test_registered_text_has_a_cap(record):
-    long = "_" * 4000
-    recording = record(
-        ACTOR, f"repeat 17000 {{ register {long}# via=registered }}; mark x domain=d"
-    )
+    recording = record(STRESS, "long_names", 17000)
     assert 0 < recording.anomalies()["too_many_definitions"] < 17000 - 16000
-    assert recording.dump()[0]["domain"] == "d" and size_of(recording) < 65 << 20
+    assert recording.dump()[0]["domain"] == "late" and size_of(recording) < 65 << 20
 
 
 @pytest.mark.soak

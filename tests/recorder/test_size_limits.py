@@ -36,6 +36,15 @@ def test_a_ring_that_never_wraps_loses_nothing(record):
     assert (counts(recording), recording.anomalies()) == ({"range": 5000}, {})
 
 
+def test_busy_threads_stay_within_a_ring(record):
+    filler = "_" * 2000
+    script = f"""barrier 9; repeat 8 {{ thread {{ repeat 400 {{ mark {filler}# }}; meet; hang }} }}
+        meet; kill_group"""
+    recording = record(ACTOR, script, options=["--ring", "4M"], **KILLED)
+    assert size_of(recording) <= 4 << 20
+    assert set(recording.anomalies()) == {"ring_overwritten"}
+
+
 def test_short_threads_stay_within_a_ring(record):
     script = """repeat 50 { repeat 50 { thread { push task; pop } }; join }
         thread { name_thread last; mark x }"""

@@ -126,7 +126,8 @@ class Files {
         constexpr std::array fields{&State::live_size, &State::definitions_size,
                                     &State::events_begin, &State::events_end, &State::exit_ticks};
         const auto field = fields[in_.byte() % fields.size()];
-        return state_changes_.push_back({field, in_.number()});
+        state_changes_.emplace_back(field, in_.number());
+        return;
       }
       case 5: {
         const bool cuts = in_.byte() % 2 != 0;
