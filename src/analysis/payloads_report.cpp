@@ -108,38 +108,50 @@ class PayloadTally {
     other.rows_.clear();
     found_.insert(other.found_.begin(), other.found_.end());
     seen_.insert(other.seen_.begin(), other.seen_.end());
+    seen_numbers_.insert(other.seen_numbers_.begin(), other.seen_numbers_.end());
   }
 
-  void require(const std::vector<std::string>& fields, std::string_view what) const {
-    for (const std::string& field : fields) {
-      if (found_.contains(&field)) continue;
-      std::string list;
-      for (const std::string& path : seen_)
-        list += fmt::format("{}'{}'", list.empty() ? "" : ", ", path);
-      throw trace::Error(fmt::format(
-          "no payload has a {} '{}'. {}", what, field,
-          list.empty() ? "No event has a payload; check the filters" : "Choose from " + list));
-    }
+  void require_queried_fields() const {
+    require(query_->sum, "numeric field", seen_numbers_);
+    require(query_->group_by, "field", seen_);
   }
 
   std::vector<PayloadRow> rows() const { return {rows_.begin(), rows_.end()}; }
   std::uint64_t shared() const { return shared_; }
 
  private:
+  void require(const std::vector<std::string>& fields, std::string_view what,
+               const std::set<std::string>& choices) const {
+    for (const std::string& field : fields) {
+      if (found_.contains(&field)) continue;
+      std::string remedy;
+      for (const std::string& path : choices) {
+        remedy += fmt::format("{}'{}'", remedy.empty() ? "Choose from " : ", ", path);
+      }
+      if (remedy.empty()) remedy = fmt::format("None has any {}; check the filters", what);
+      throw trace::Error(fmt::format("no payload has a {} '{}'. {}", what, field, remedy));
+    }
+  }
+
+  void note_paths(std::set<std::string>& paths) const {
+    for (const Leaf& leaf : leaves_) {
+      if (paths.size() < max_listed_fields) paths.insert(leaf.path);
+    }
+  }
+
   void add_event(const trace::Batch& batch, std::uint32_t label, std::uint32_t payload,
                  std::optional<trace::Nanos> duration) {
     if (payload == trace::no_payload) return;
     leaves_.clear();
     collect_leaves(batch.payloads[payload], "", leaves_);
-    for (const Leaf& leaf : leaves_) {
-      if (seen_.size() < max_listed_fields) seen_.insert(leaf.path);
-    }
+    note_paths(seen_);
     key_.domain = batch.labels[label].domain;
     key_.name = without_pytorch_suffix(batch.labels[label].name);
     key_.group.clear();
     for (const std::string& field : query_->group_by) key_.group.push_back(group_of(field));
 
     std::erase_if(leaves_, [](const Leaf& leaf) { return !trace::as_number(*leaf.value); });
+    note_paths(seen_numbers_);
     if (query_->sum.empty()) {
       for (const Leaf& leaf : leaves_) add_number(leaf.path, *leaf.value, duration);
       if (leaves_.empty()) add_number("", {}, duration);
@@ -179,7 +191,7 @@ class PayloadTally {
   const PayloadQuery* query_;
   std::map<PayloadKey, PayloadTotals> rows_;
   std::set<const std::string*> found_;  ///< The query's fields that some event had.
-  std::set<std::string> seen_;
+  std::set<std::string> seen_, seen_numbers_;
   std::uint64_t shared_ = 0;
   std::vector<Leaf> leaves_;
   PayloadKey key_;
@@ -227,8 +239,7 @@ Table payloads_table(const trace::Source& source, const PayloadQuery& query) {
   scan.take = [&](unsigned worker, const trace::Batch& batch) { parts[worker].add(batch); };
   scan.commit = [&](unsigned worker, const trace::Batch&) { all.take_from(parts[worker]); };
   trace::Anomalies anomalies = source.scan(scan);
-  all.require(query.sum, "numeric field");
-  all.require(query.group_by, "field");
+  all.require_queried_fields();
   if (all.shared() > 0) note_shared_rows(anomalies, all.shared());
   return payload_rows_table(all.rows(), query, std::move(anomalies));
 }

@@ -42,7 +42,21 @@ int run_stats(const StatsArguments& arguments) {
                                    list_reports(arguments.reports)));
   }
   const auto source = arguments.input.open();
-  arguments.output.print(report->second.make(*source));
+  const analysis::Table table = report->second.make(*source);
+  bool has_rows = false;
+  arguments.output.print({table.columns, [&](const analysis::RowSink& sink) {
+                            return table.produce([&](std::span<const analysis::Cell> cells) {
+                              has_rows = true;
+                              sink(cells);
+                            });
+                          }});
+  if (!has_rows && arguments.output.format == "table") {
+    std::fflush(stdout);
+    fmt::print(stderr,
+               "pushpop: no rows: nothing that this report covers was recorded{}, or the filters "
+               "leave none of it\n",
+               source->has_gpu_records() ? "" : " (GPU work needs 'record --gpu')");
+  }
   return 0;
 }
 

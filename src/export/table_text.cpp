@@ -27,7 +27,7 @@ struct CellForPeople {
       case Unit::bytes:
         return format_bytes(value);
       case Unit::bytes_per_second:
-        return format_bytes(value) + "/s";
+        return format_bandwidth(value);
       case Unit::percent:
         return fmt::format("{:.1f}%", value);
       case Unit::count:
@@ -38,8 +38,10 @@ struct CellForPeople {
     if constexpr (std::is_integral_v<decltype(number)>) {
       return fmt::format("{}", number);
     } else {
-      return column.decimals < 0 ? fmt::format("{:.6g}", value)
-                                 : fmt::format("{:.{}f}", value, column.decimals);
+      if (column.decimals >= 0) return fmt::format("{:.{}f}", value, column.decimals);
+      // A mean of a million stands between a minimum and a maximum that have no exponent.
+      const bool large = std::abs(value) >= 1e5 && std::abs(value) < 1e15;
+      return large ? fmt::format("{:.0f}", value) : fmt::format("{:.6g}", value);
     }
   }
 };

@@ -20,6 +20,8 @@ std::string terminal_safe(std::string_view text, std::string_view keep = {});
 std::string format_duration(double nanoseconds);
 /// "512 B", "1.50 MiB".
 std::string format_bytes(double bytes);
+/// "12.5 GB/s": in powers of 1,000, as links and memories are rated.
+std::string format_bandwidth(double bytes_per_second);
 /// "1,234,567".
 std::string format_count(std::uint64_t count);
 

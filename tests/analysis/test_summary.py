@@ -193,3 +193,12 @@ def test_outliers_name_what_took_the_extra_time(capture):
         ("load", 71_900, 300, 50, "self", None, 250),
     ]
     assert len(rows) == 9
+
+
+def test_an_empty_table_says_why(capture):
+    with capture() as (export, recording):
+        export.push_pop("step", 0, 100)
+    assert pushpop("stats", recording).stderr == ""
+    assert "filters" in pushpop("stats", recording, "--include", "other").stderr
+    assert "record --gpu" in pushpop("stats", recording, "-r", "cuda_gpu_kern_sum").stderr
+    assert pushpop("stats", recording, "--include", "other", "--format", "csv").stderr == ""

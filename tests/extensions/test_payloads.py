@@ -1,6 +1,7 @@
 """Structured payloads, from the NVTX call to `dump`, `stats` and the anomalies."""
 
 import os
+import re
 import struct
 
 import pytest
@@ -361,4 +362,20 @@ def test_stats_sums_rates_and_groups(play):
 
     error = pushpop("stats", recording, "-r", "payloads", "--sum", "missing", status=2).stderr
     assert "no payload has a numeric field 'missing'" in error
-    assert "'m.rows'" in error
+    assert "'m.rows'" in error and "'op'" not in error
+    assert "'op'" in pushpop("stats", recording, "--group-by", "missing", status=2).stderr
+
+
+def test_the_table_gives_bandwidth_in_powers_of_ten_and_counts_without_exponents(play):
+    def scenario(c):
+        layout = c.schema(c.entry("bytes", c.UINT64), c.entry("rows", c.UINT64))
+        c.RangePushEx(c.attributes("copy", (layout, struct.pack("QQ", 10**6, 2_000_000))))
+        c.RangePop()
+
+    recording = play(scenario)
+    (row,) = recording.stats("--sum", "bytes")["rows"]
+    table = pushpop("stats", recording, "--sum", "bytes").stdout
+    number, prefix = re.search(r"([\d.]+) ([kMGTP])B/s", table).groups()
+    shown = float(number) * 1000 ** " kMGTP".index(prefix)
+    assert shown == pytest.approx(row["per_second"], rel=0.006)
+    assert pushpop("stats", recording, "--sum", "rows").stdout.split().count("2000000") == 4
