@@ -119,6 +119,14 @@ def test_the_charts_keep_one_slow_instance(show, training):
     assert [each["start_ns"] for each in steps if "clipped" not in each] == [300 * 10**6]
 
 
+def test_the_command_reaches_an_instance_before_the_start(show, capture):
+    capture.push_pop("early", -2 * 10**9, -(10**9))
+    page = show(report(capture.close()))
+    _, _, path, *selection = shlex.split(page.locator("#detail code").text_content())
+    (early,) = Recording(path).ranges(*selection)
+    assert early["start_ns"] == -2 * 10**9 and "clipped" not in early
+
+
 def test_a_rare_range_shows_every_instance(capture):
     for start, end in [(0, 1), (1, 4), (10**9, 10**9 + 2)]:
         capture.push_pop("rare", start, end)

@@ -76,7 +76,9 @@ function viewCommand(report, { at, max }) {
   const margin = Math.max(max / 2, 1000);
   const from = Math.floor(Math.max(0, at - margin) / 1e3);
   const to = Math.max(from, Math.ceil((at + max + margin) / 1e3));
-  return `pushpop view ${shellWord(report.recording)} --from ${from}us --to ${to}us`;
+  // A submitted range can begin before the recording, where --from cannot point.
+  const start = at < 0 ? "" : ` --from ${from}us`;
+  return `pushpop view ${shellWord(report.recording)}${start} --to ${to}us`;
 }
 
 function showDetail(report, row) {
