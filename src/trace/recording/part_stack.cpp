@@ -168,7 +168,9 @@ void PartDecoder::close_for_good(Frame* frame) {
   const StreamEnd stream_end = part_->stream->end;
   Continuation end{.end_ns = time_of(part_->block->header.last_ticks), .clipped = true};
   if (is_whole_ && part_->sequel == Sequel::skipped) {
-    end.end_ns = farthest_time;
+    // It ended in a skipped block. After one that was read only for its deferred events, those may
+    // lie before the selection.
+    if (end.end_ns >= options_.selection.from_ns) end.end_ns = farthest_time;
   } else if (is_whole_ && part_->sequel == Sequel::none && stream_end != StreamEnd::lost) {
     end = {.end_ns = recorded.process->end_ns, .unfinished = true};
     if (stream_end == StreamEnd::normal_exit && frame->range != nullptr &&
@@ -188,10 +190,14 @@ void PartDecoder::join(Carry& carry) {
   // Frames and continuations are in the same order, but with a gap either side may have more.
   auto later = carry.ranges.rbegin();
   while (top_ != frames_.data()) {
-    const auto match = std::find_if(later, carry.ranges.rend(), [this](const Continuation& next) {
-      return next.start_ticks == top_->start_ticks && next.origin == top_->origin;
-    });
-    if (match == carry.ranges.rend()) {
+    const auto is_like_top = [this](const auto& range) {
+      return range.start_ticks == top_->start_ticks && range.origin == top_->origin;
+    };
+    const auto match = std::find_if(later, carry.ranges.rend(), is_like_top);
+    // Ranges pushed in one pause look alike. Of those, the innermost ended in the gap.
+    if (match == carry.ranges.rend() ||
+        (has_gap && std::count_if(&frames_[1], top_ + 1, is_like_top) >
+                        std::count_if(match, carry.ranges.rend(), is_like_top))) {
       close_for_good(top_);
       continue;
     }
