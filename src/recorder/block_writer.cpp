@@ -56,12 +56,19 @@ Region choose_slot(const Lock& lock, const Thread& thread, std::size_t words) {
   return thread.region;
 }
 
+/// A slot that grew for a deep stack or large payloads may be larger than a ring can take.
+std::size_t capacity_in(const Region& region, std::size_t needed_words) {
+  const std::size_t all = (region.size - sizeof(format::Slot)) / sizeof(Word);
+  const std::size_t ring_words = process.header.ring_size / sizeof(Word);
+  return ring_words == 0 ? all : std::min(all, std::max(needed_words, ring_words / 4));
+}
+
 void begin_block(const Lock& lock, Thread& thread, const Region& region,
-                 std::span<const Word> snapshot) {
+                 std::span<const Word> snapshot, std::size_t needed_words) {
   const Region old_region = thread.region;
   thread.region = region;
   thread.slot = static_cast<format::Slot*>(region.memory);
-  thread.capacity = (region.size - sizeof(format::Slot)) / sizeof(Word);
+  thread.capacity = capacity_in(region, needed_words);
   thread.labels.next_block(thread.label_words > thread.cursor / 4 * 3);
   thread.label_words = 0;
   thread.eventful = thread.recording;
@@ -111,12 +118,17 @@ bool next_block(Thread& thread, std::size_t words) {
   }
   std::span<const Word> snapshot = take_snapshot(lock, thread);
   // Twice, so that snapshots never take more than half of the file.
-  const Region region = choose_slot(lock, thread, 2 * snapshot.size() + words);
+  const std::size_t needed_words = 2 * snapshot.size() + words;
+  const Region region = choose_slot(lock, thread, needed_words);
   if (sizeof(format::Slot) + snapshot.size_bytes() > region.size) {
+    const std::span<const Frame> frames = thread.open_frames();
+    tally(format::Tally::out_of_memory,
+          std::count_if(frames.begin(), frames.end(),
+                        [](const Frame& frame) { return (frame.state & Frame::dropped) == 0; }));
     drop_open_frames(thread);
     snapshot = {};
   }
-  if (region.memory != nullptr) begin_block(lock, thread, region, snapshot);
+  if (region.memory != nullptr) begin_block(lock, thread, region, snapshot, needed_words);
   if (thread.cursor + words <= thread.capacity) return true;
   tally(format::Tally::out_of_memory);
   return false;

@@ -1,0 +1,32 @@
+"""Open ranges, which every block repeats, that outgrow the memory or the ring."""
+
+import resource
+
+from recorder.actor import ACTOR, Job, counts, pairs
+
+
+def test_open_ranges_that_do_not_fit_the_next_block_are_counted(tmp_path):
+    script = """push first; pop; say_ids; wait
+        repeat 1000 { push deep returns=# }; repeat 4000 { push leaf; pop }; repeat 1000 { pop }"""
+    with Job(tmp_path / "run", ACTOR, script) as job:
+        pid = int(job.line().split()[0])
+        job.ready()
+        resource.prlimit(pid, resource.RLIMIT_AS, (0, 0))
+        job.finish()
+    assert counts(job) == {"first": 1, "deep": 0, "leaf": 4000}
+    assert job.anomalies() == {"out_of_memory": 1000}
+
+
+def test_a_small_ring_takes_the_deepest_stack(record):
+    script = f"repeat 4000 {{ push deep }}; {pairs(10_000)}; mark newest; repeat 4000 {{ pop }}"
+    recording = record(ACTOR, script, options=["--ring", "256K"])
+    assert set(recording.anomalies()) == {"ring_overwritten"}
+    assert len(recording.events("mark")) == 1
+
+
+def test_a_ring_recovers_from_open_ranges_that_were_too_large_for_it(record):
+    script = f"repeat 100 {{ push {'x' * 4000}# }}; repeat 100 {{ pop }}; {pairs(30_000)}"
+    recording = record(ACTOR, script, options=["--ring", "256K"])
+    payloads = [r["payload"] for r in recording.ranges() if r["name"] == "range"]
+    assert len(payloads) > 5000 and payloads == list(range(30_000 - len(payloads), 30_000))
+    assert 0 < recording.anomalies()["write_failed"] < 20_000
