@@ -46,7 +46,7 @@ void count_own_block_as_lost(const Lock& lock, const Thread& thread) {
 Region choose_slot(const Lock& lock, const Thread& thread, std::size_t words) {
   const std::size_t needed = sizeof(format::Slot) + words * sizeof(Word);
   const std::size_t earned =
-      thread.eventful ? std::min(4 * thread.region.size, busy_block_size()) : 0;
+      thread.eventful ? std::min(4 * thread.region.size, largest_earned_slot(lock)) : 0;
   const std::size_t wanted = std::max({first_slot_size, earned, std::bit_ceil(needed)});
   if (wanted <= thread.region.size || wanted > format::max_block_size) return thread.region;
   const Region larger = acquire_slot(lock, wanted);

@@ -78,9 +78,13 @@ std::uint64_t ring_capacity() { return options.ring_size / 4096 * 7 / 8 * 4096; 
 std::size_t busy_block_size() {
   constexpr std::size_t usual = 256 << 10;
   if (options.max_size != 0) return std::min(usual, std::bit_floor(options.max_size / 16));
-  if (options.ring_size == 0) return usual;
+  return options.ring_size == 0 ? usual : std::min(usual, std::bit_floor(options.ring_size / 32));
+}
+
+std::size_t largest_earned_slot(const Lock& /*lock*/) {
+  const std::size_t size = busy_block_size();
+  if (options.ring_size == 0) return size;
   // Blocks stop growing before they use up the eighth, however many threads are busy.
-  const std::size_t size = std::min(usual, std::bit_floor(options.ring_size / 32));
   const bool fits = process.state.live_size + size <= options.ring_size / 32 * 3;
   return fits || has_free_slot(size) ? size : 0;
 }

@@ -12,8 +12,10 @@ namespace pushpop::recorder {
 /// What --ring leaves for the events file, or 0.
 std::uint64_t ring_capacity();
 
-/// The size that a busy thread's block may grow to. Call it under the Lock.
+/// The size of a busy thread's blocks, and of those with GPU records.
 std::size_t busy_block_size();
+/// The same, or 0 if a ring has no room for another slot of that size.
+std::size_t largest_earned_slot(const Lock&);
 
 void start_event_file(const Lock&);
 

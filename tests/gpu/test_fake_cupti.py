@@ -239,6 +239,12 @@ def test_records_past_the_size_limit_are_counted(scene):
     assert kept > 0 and recording.anomalies() == {"size_limit_reached": 8000 - kept}
 
 
+def test_records_share_blocks_in_a_ring_that_has_no_room_for_larger_slots(scene):
+    source = 'with annotate("step"): [gpu.run("k", ns=0) for _ in range(1500)]'
+    recording = scene(source, "--ring", "256K")
+    assert len(names(recording)) == 1500 and recording.anomalies() == {}
+
+
 def test_a_damaged_block_is_reported_and_the_others_are_read(scene):
     recording = scene('for _ in range(2000): gpu.run("k", ns=0)')
     [events] = recording.path.glob("*.events")
