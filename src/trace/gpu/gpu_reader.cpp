@@ -37,14 +37,18 @@ bool is_gpu_block_selected(const RecordedProcess& recorded, const BlockRef& bloc
          recorded.clock.of_ticks(block.header.earliest_ticks) <= selection.to_ns;
 }
 
-/// Calls `after_block` when it has visited a block's records.
+/// Calls `after_block` when it has visited a block's records. False if any was damaged.
 template <typename VisitCall, typename VisitWork, typename AfterBlock>
-void decode_gpu_blocks(const RecordedProcess& recorded, const Selection& selection,
+bool decode_gpu_blocks(const RecordedProcess& recorded, const Selection& selection,
                        VisitCall visit_call, VisitWork visit_work, AfterBlock after_block) {
   Words words;
+  bool whole = true;
   for (const BlockRef& block : recorded.gpu_blocks) {
-    if (!is_gpu_block_selected(recorded, block, selection) || !recorded.read_block(block, words))
+    if (!is_gpu_block_selected(recorded, block, selection)) continue;
+    if (!recorded.read_block(block, words)) {
+      whole = false;
       continue;
+    }
     std::string_view body(reinterpret_cast<const char*>(words.data()), block.header.size);
     const auto header = format::load<format::GpuBlockHeader>(body);
     body = format::after<format::GpuBlockHeader>(body);
@@ -52,6 +56,7 @@ void decode_gpu_blocks(const RecordedProcess& recorded, const Selection& selecti
     take_records<format::GpuWork>(body, header.work, header.work_size, visit_work);
     after_block();
   }
+  return whole;
 }
 
 /// Applies the exact windows: the recorder also keeps records that are near one.
@@ -87,15 +92,14 @@ class LaunchWindows {
   std::vector<std::uint32_t> inside_, outside_;
 };
 
-GpuWork to_work(const format::GpuWork& record, const ClockMap& clock) {
-  GpuWork work{.start_ns = clock.of_ticks(record.start_ticks),
-               .end_ns = clock.of_ticks(std::max(record.start_ticks, record.end_ticks)),
-               .copy_kind = record.copy_kind,
-               .device = record.device,
-               .context = record.context,
-               .stream = record.stream,
-               .correlation = record.correlation,
-               .graph_node = record.graph_node};
+/// Records are filled where they lie: building one and copying it stalls the processor.
+void describe_work(const format::GpuWork& record, GpuWork& work) {
+  work.copy_kind = record.copy_kind;
+  work.device = record.device;
+  work.context = record.context;
+  work.stream = record.stream;
+  work.correlation = record.correlation;
+  work.graph_node = record.graph_node;
   if (record.kind == format::GpuWorkKind::kernel) {
     work.grid = {static_cast<std::uint32_t>(record.extent), record.grid_yz[0], record.grid_yz[1]};
     work.block = {record.block[0], record.block[1], record.block[2]};
@@ -103,7 +107,6 @@ GpuWork to_work(const format::GpuWork& record, const ClockMap& clock) {
     work.kind = record.kind == format::GpuWorkKind::memset ? GpuKind::memset : GpuKind::memcpy;
     work.bytes = record.extent;
   }
-  return work;
 }
 
 }  // namespace
@@ -167,25 +170,35 @@ void GpuReader::scan(const std::function<void(const GpuBatch&)>& take) const {
   if (!stream_names_.empty()) take({.stream_names = stream_names_});
   scan_graphs(take);
 
-  const ClockMap& clock = recorded_.clock;
+  ClockMap::Line line;
+  const auto to_ns = [&](std::uint64_t ticks) {
+    if (!line.covers(ticks)) line = recorded_.clock.line_at(ticks);
+    return line.at(ticks);
+  };
   const LaunchWindows windows(recorded_);
   const auto in_time = [&](const auto& event) {
     return event.end_ns >= selection_.from_ns && event.start_ns <= selection_.to_ns;
   };
   GpuBatch batch;
   const auto add_call = [&](const format::GpuCall& record) {
-    const CudaCall call{clock.of_ticks(record.start_ticks),
-                        clock.of_ticks(std::max(record.start_ticks, record.end_ticks)),
-                        name_of(record.name), record.tid, record.correlation};
-    if (in_time(call) && windows.contains(call.start_ns)) batch.calls.push_back(call);
+    CudaCall& call = batch.calls.emplace_back();
+    call.start_ns = to_ns(record.start_ticks);
+    call.end_ns = to_ns(std::max(record.start_ticks, record.end_ticks));
+    call.name = name_of(record.name);
+    call.tid = record.tid;
+    call.correlation = record.correlation;
+    if (!in_time(call) || !windows.contains(call.start_ns)) batch.calls.pop_back();
   };
   const auto add_work = [&](const format::GpuWork& record) {
     if (record.kind > format::GpuWorkKind::memset) return;  // A later version's.
-    GpuWork work = to_work(record, clock);
+    GpuWork& work = batch.work.emplace_back();
+    work.start_ns = to_ns(record.start_ticks);
+    work.end_ns = to_ns(std::max(record.start_ticks, record.end_ticks));
+    describe_work(record, work);
     if (work.kind == GpuKind::kernel) work.name = name_of(record.name);
-    if (in_time(work) && windows.keeps(work)) batch.work.push_back(work);
+    if (!in_time(work) || !windows.keeps(work)) batch.work.pop_back();
   };
-  decode_gpu_blocks(recorded_, selection_, add_call, add_work, [&] {
+  known_whole_ = decode_gpu_blocks(recorded_, selection_, add_call, add_work, [&] {
     take(batch);
     batch.calls.clear();
     batch.work.clear();
@@ -193,6 +206,7 @@ void GpuReader::scan(const std::function<void(const GpuBatch&)>& take) const {
 }
 
 void GpuReader::report_damage(Anomalies& anomalies) const {
+  if (known_whole_) return;
   DamageLog damage;
   Words words;
   for (const BlockRef& block : recorded_.gpu_blocks) {

@@ -1,6 +1,7 @@
 // One process's GPU blocks and definitions, as batches of GPU records.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -23,7 +24,7 @@ class GpuReader {
   /// Passes over damaged blocks.
   void scan(const std::function<void(const GpuBatch&)>& take) const;
 
-  /// Reads every block to count the damaged ones.
+  /// Reads every block to count the damaged ones, unless a scan has found none.
   void report_damage(Anomalies& anomalies) const;
 
  private:
@@ -43,6 +44,7 @@ class GpuReader {
   std::unordered_map<std::uint32_t, Captured> captured_;
   std::vector<std::string_view> node_runs_;
   std::vector<StreamName> stream_names_;
+  mutable std::atomic<bool> known_whole_ = false;
 };
 
 }  // namespace pushpop::trace
