@@ -34,12 +34,12 @@ void read_anywhere(int file, void* destination, std::size_t size, std::size_t of
     return;
   }
   PUSHPOP_RANGE("read to device", size);
-  const pc::allocation allocation = pc::allocation_of(destination);
+  const pc::Allocation allocation = pc::allocation_of(destination);
   if (size > allocation.size - allocation.offset) throw std::length_error("buffer too small");
   std::vector<char> bounce(size);
   read_anywhere(file, bounce.data(), size, offset);
   // Works on any thread, whichever context is current there.
-  const pc::context_guard guard(pc::best_context(destination));
+  const pc::ContextGuard guard(pc::best_context(destination));
   call_driver("cuMemcpyHtoD_v2", pc::to_device_pointer(destination), bounce.data(), size);
 }
 
@@ -51,11 +51,11 @@ int main(int argc, char** argv) {
   std::vector<char> host(std::filesystem::file_size(path));
   read_anywhere(file, host.data(), host.size(), 0);
   try {
-    const pc::context_guard guard(pc::primary_context(0));
+    const pc::ContextGuard guard(pc::primary_context(0));
     void* device = nullptr;
     call_driver("cuMemAlloc_v2", &device, host.size());
     read_anywhere(file, device, host.size(), 0);
-  } catch (const pc::error& error) {
+  } catch (const pc::Error& error) {
     std::printf("no GPU: %s\n", error.what());
   }
 }

@@ -21,14 +21,14 @@
 
 namespace pushpop::cuda {
 
-using context = CUctx_st*;                  ///< CUcontext.
-using device_pointer = unsigned long long;  ///< CUdeviceptr.
+using Context = CUctx_st*;                 ///< CUcontext.
+using DevicePointer = unsigned long long;  ///< CUdeviceptr.
 
 /// A call to the driver failed, or there is no driver.
-class error : public std::runtime_error {
+class Error : public std::runtime_error {
  public:
   /// `name` must have static storage, as the driver's names do.
-  error(int code, const char* name, const std::string& message)
+  Error(int code, const char* name, const std::string& message)
       : std::runtime_error(message), code_(code), name_(name) {}
 
   /// The CUresult.
@@ -48,7 +48,7 @@ namespace pushpop::detail {
 inline const CudaDriver& require_driver() {
   if (const CudaDriver* driver = CudaDriver::get()) return *driver;
   const char* name = "CUDA_ERROR_SHARED_OBJECT_INIT_FAILED";
-  throw cuda::error(CudaDriver::shared_object_init_failed, name,
+  throw cuda::Error(CudaDriver::shared_object_init_failed, name,
                     std::string(name) +
                         ": libcuda.so.1 could not be loaded; this call needs the "
                         "NVIDIA driver");
@@ -61,9 +61,16 @@ inline void check_cuda(CudaDriver::Result result, const char* call) {
   require_driver().cuGetErrorName(result, &name);
   require_driver().cuGetErrorString(result, &text);
   if (name == nullptr) name = "CUDA_ERROR_UNKNOWN";
-  throw cuda::error(result, name,
+  throw cuda::Error(result, name,
                     std::string(call) + ": " + name + " (" +
                         (text != nullptr ? text : "code " + std::to_string(result)) + ")");
+}
+
+/// Whether a query failed because the pointer is not CUDA's, as none is while CUDA is not running.
+inline bool is_unknown_to_cuda(CudaDriver::Result result) {
+  return result == CudaDriver::invalid_value || result == CudaDriver::not_initialized ||
+         result == CudaDriver::deinitialized || result == CudaDriver::no_device ||
+         result == CudaDriver::stub_library;
 }
 
 template <class Signed>
@@ -100,8 +107,8 @@ template <class Integer, std::enable_if_t<std::numeric_limits<Integer>::is_integ
   return result;
 }
 
-[[nodiscard]] inline device_pointer to_device_pointer(const void* pointer) noexcept {
-  static_assert(sizeof(device_pointer) >= sizeof pointer);
+[[nodiscard]] inline DevicePointer to_device_pointer(const void* pointer) noexcept {
+  static_assert(sizeof(DevicePointer) >= sizeof pointer);
   return reinterpret_cast<std::uintptr_t>(pointer);
 }
 
@@ -119,16 +126,16 @@ template <class Future>
 }
 
 /// Makes a context current on this thread for as long as it lives.
-class context_guard {
+class ContextGuard {
  public:
-  explicit context_guard(context pushed) {
+  explicit ContextGuard(Context pushed) {
     detail::check_cuda(detail::require_driver().cuCtxPushCurrent_v2(pushed), "cuCtxPushCurrent");
   }
-  context_guard(const context_guard&) = delete;
-  context_guard& operator=(const context_guard&) = delete;
-  ~context_guard() {
+  ContextGuard(const ContextGuard&) = delete;
+  ContextGuard& operator=(const ContextGuard&) = delete;
+  ~ContextGuard() {
     // This fails only if the driver has shut down or the context was popped already.
-    context popped = nullptr;
+    Context popped = nullptr;
     detail::CudaDriver::get()->cuCtxPopCurrent_v2(&popped);
   }
 };
@@ -144,10 +151,7 @@ class context_guard {
   void* output = &type;
   const auto result =
       driver->cuPointerGetAttributes(1, &attribute, &output, to_device_pointer(pointer));
-  if (result == Driver::not_initialized || result == Driver::no_device ||
-      result == Driver::stub_library || result == Driver::invalid_value) {
-    return true;
-  }
+  if (detail::is_unknown_to_cuda(result)) return true;
   detail::check_cuda(result, "cuPointerGetAttributes");
   return type == 0 || type == Driver::memory_type_host;
 }
@@ -163,11 +167,11 @@ class context_guard {
 }
 
 /// The context that the memory was allocated in. Pageable and stream-ordered memory have none.
-[[nodiscard]] inline std::optional<context> associated_context(const void* pointer) {
-  context owner = nullptr;
+[[nodiscard]] inline std::optional<Context> associated_context(const void* pointer) {
+  Context owner = nullptr;
   const auto result = detail::require_driver().cuPointerGetAttribute(
       &owner, detail::CudaDriver::attribute_context, to_device_pointer(pointer));
-  if (result == detail::CudaDriver::invalid_value) return std::nullopt;
+  if (detail::is_unknown_to_cuda(result)) return std::nullopt;
   detail::check_cuda(result, "cuPointerGetAttribute(CONTEXT)");
   return owner != nullptr ? std::optional(owner) : std::nullopt;
 }
@@ -175,10 +179,11 @@ class context_guard {
 /// Whether the current context maps the memory at this very address. False if none is current.
 [[nodiscard]] inline bool current_context_can_access(const void* pointer) {
   using Driver = detail::CudaDriver;
-  context current = nullptr;
-  detail::check_cuda(detail::require_driver().cuCtxGetCurrent(&current), "cuCtxGetCurrent");
+  Context current = nullptr;
+  const auto status = detail::require_driver().cuCtxGetCurrent(&current);
+  if (!detail::is_unknown_to_cuda(status)) detail::check_cuda(status, "cuCtxGetCurrent");
   if (current == nullptr) return false;
-  device_pointer mapped = 0;
+  DevicePointer mapped = 0;
   const auto result = detail::require_driver().cuPointerGetAttribute(
       &mapped, Driver::attribute_device_pointer, to_device_pointer(pointer));
   if (result == Driver::invalid_value) return false;
@@ -187,18 +192,18 @@ class context_guard {
 }
 
 /// A device's primary context, retained at the first call and never released. Initialises CUDA.
-[[nodiscard]] inline context primary_context(int ordinal) {
+[[nodiscard]] inline Context primary_context(int ordinal) {
   struct Retained {
     std::mutex mutex;
-    std::map<int, context> contexts;
+    std::map<int, Context> contexts;
   };
   static auto& retained = *new Retained;  // Never destroyed: static destructors may do I/O.
   const std::lock_guard lock(retained.mutex);
-  context& primary = retained.contexts[ordinal];
+  Context& primary = retained.contexts[ordinal];
   if (primary == nullptr) {
     const auto& driver = detail::require_driver();
     int device = 0;
-    context made = nullptr;
+    Context made = nullptr;
     detail::check_cuda(driver.cuInit(0), "cuInit");
     detail::check_cuda(driver.cuDeviceGet(&device, ordinal), "cuDeviceGet");
     detail::check_cuda(driver.cuDevicePrimaryCtxRetain(&made, device), "cuDevicePrimaryCtxRetain");
@@ -209,16 +214,16 @@ class context_guard {
 
 /// The context to use the memory in: its own if it has one, else the current one if that can
 /// reach it, else its device's primary context. Throws for pageable memory.
-[[nodiscard]] inline context best_context(const void* pointer) {
+[[nodiscard]] inline Context best_context(const void* pointer) {
   if (const auto owner = associated_context(pointer)) return *owner;
   const int ordinal = device_ordinal(pointer);
   if (!current_context_can_access(pointer)) return primary_context(ordinal);
-  context current = nullptr;
+  Context current = nullptr;
   detail::check_cuda(detail::require_driver().cuCtxGetCurrent(&current), "cuCtxGetCurrent");
   return current;
 }
 
-struct allocation {
+struct Allocation {
   void* base;
   std::size_t size;
   std::size_t offset;  ///< Of the pointer that was asked about, from `base`.
@@ -226,10 +231,10 @@ struct allocation {
 
 /// The allocation that holds the pointer, asked of the given context or else of best_context().
 /// Throws for pageable memory.
-[[nodiscard]] inline allocation allocation_of(const void* pointer, context in = nullptr) {
-  const context_guard guard(in != nullptr ? in : best_context(pointer));
-  const device_pointer address = to_device_pointer(pointer);
-  device_pointer base = 0;
+[[nodiscard]] inline Allocation allocation_of(const void* pointer, Context in = nullptr) {
+  const ContextGuard guard(in != nullptr ? in : best_context(pointer));
+  const DevicePointer address = to_device_pointer(pointer);
+  DevicePointer base = 0;
   std::size_t size = 0;
   detail::check_cuda(detail::require_driver().cuMemGetAddressRange_v2(&base, &size, address),
                      "cuMemGetAddressRange");

@@ -11,10 +11,11 @@ namespace {
 namespace pc = pushpop::cuda;
 using Driver = pushpop::detail::CudaDriver;
 
-static_assert(std::is_same_v<pc::context, CUcontext>);
-static_assert(std::is_same_v<pc::device_pointer, CUdeviceptr>);
+static_assert(std::is_same_v<pc::Context, CUcontext>);
+static_assert(std::is_same_v<pc::DevicePointer, CUdeviceptr>);
 static_assert(Driver::invalid_value == CUDA_ERROR_INVALID_VALUE);
 static_assert(Driver::not_initialized == CUDA_ERROR_NOT_INITIALIZED);
+static_assert(Driver::deinitialized == CUDA_ERROR_DEINITIALIZED);
 static_assert(Driver::stub_library == CUDA_ERROR_STUB_LIBRARY);
 static_assert(Driver::no_device == CUDA_ERROR_NO_DEVICE);
 static_assert(Driver::shared_object_init_failed == CUDA_ERROR_SHARED_OBJECT_INIT_FAILED);
@@ -34,7 +35,7 @@ template <class Call>
 std::string error_name(Call call) {
   try {
     (void)call();
-  } catch (const pc::error& error) {
+  } catch (const pc::Error& error) {
     EXPECT_NE(std::string(error.what()).find(error.name()), std::string::npos) << error.what();
     return error.name();
   }
@@ -60,7 +61,7 @@ constexpr std::size_t size = 1 << 20;
 
 struct Memory {
   Memory(Kind of_kind, CUcontext in) : kind(of_kind), context(in) {
-    const pc::context_guard guard(context);
+    const pc::ContextGuard guard(context);
     CUdeviceptr address = 0;
     void* host = nullptr;
     EXPECT_EQ(kind == pinned    ? cuMemAllocHost(&host, size)
@@ -72,7 +73,7 @@ struct Memory {
     base = kind == pinned ? static_cast<char*>(host) : reinterpret_cast<char*>(address);
   }
   ~Memory() {
-    const pc::context_guard guard(context);
+    const pc::ContextGuard guard(context);
     kind == pinned ? cuMemFreeHost(base) : cuMemFree(pc::to_device_pointer(base));
   }
   Kind kind;
@@ -84,6 +85,8 @@ struct Memory {
 TEST(Driver, AskingAboutHostMemoryDoesNotInitializeCuda) {
   int local = 0;
   EXPECT_TRUE(pc::is_host_memory(&local));
+  EXPECT_EQ(pc::associated_context(&local), std::nullopt);
+  EXPECT_FALSE(pc::current_context_can_access(&local));
   EXPECT_EQ(error_name([&] { return pc::device_ordinal(&local); }), "CUDA_ERROR_NOT_INITIALIZED");
 }
 
@@ -111,21 +114,21 @@ TEST(Driver, AMissingDeviceIsAnErrorEveryTime) {
 }
 
 TEST(Driver, GuardsNestAndPopOnAnException) {
-  const pc::context_guard outer(pc::primary_context(0));
+  const pc::ContextGuard outer(pc::primary_context(0));
   const OtherContext other;
   try {
-    const pc::context_guard inner(other.context);
+    const pc::ContextGuard inner(other.context);
     EXPECT_EQ(current(), other.context);
     throw std::runtime_error("leave");
   } catch (const std::runtime_error&) {
     EXPECT_EQ(current(), pc::primary_context(0));
   }
-  EXPECT_EQ(error_name([] { const pc::context_guard none(nullptr); }), "CUDA_ERROR_INVALID_VALUE");
+  EXPECT_EQ(error_name([] { const pc::ContextGuard none(nullptr); }), "CUDA_ERROR_INVALID_VALUE");
   EXPECT_EQ(current(), pc::primary_context(0));
 }
 
 TEST(Driver, PageableMemoryBelongsToNoDevice) {
-  const pc::context_guard guard(pc::primary_context(0));
+  const pc::ContextGuard guard(pc::primary_context(0));
   const std::vector<char> memory(size);
   for (const void* pointer : {static_cast<const char*>(nullptr), memory.data()}) {
     EXPECT_TRUE(pc::is_host_memory(pointer));
@@ -152,7 +155,7 @@ TEST_P(EachKind, IsDescribedWithNoCurrentContext) {
     EXPECT_FALSE(pc::current_context_can_access(pointer));
     EXPECT_EQ(pc::best_context(pointer), memory.context);
     for (CUcontext in : {CUcontext{}, memory.context}) {
-      const pc::allocation found = pc::allocation_of(pointer, in);
+      const pc::Allocation found = pc::allocation_of(pointer, in);
       EXPECT_EQ(found.base, memory.base);
       EXPECT_EQ(found.size, size);
       EXPECT_EQ(found.offset, offset);
@@ -165,16 +168,16 @@ TEST_P(EachKind, PrefersItsOwnContextToTheCurrentOne) {
   const Memory memory(GetParam(), pc::primary_context(0));
   const OtherContext other;
   {
-    const pc::context_guard guard(memory.context);
+    const pc::ContextGuard guard(memory.context);
     EXPECT_TRUE(pc::current_context_can_access(memory.base));
   }
-  const pc::context_guard guard(other.context);
+  const pc::ContextGuard guard(other.context);
   EXPECT_EQ(pc::best_context(memory.base),
             GetParam() == stream_ordered ? other.context : memory.context);
 }
 
 TEST(Driver, MemoryOfAnotherDeviceIsOutOfReach) {
-  const pc::context_guard guard(pc::primary_context(0));
+  const pc::ContextGuard guard(pc::primary_context(0));
   int count = 0;
   cuDeviceGetCount(&count);
   if (count < 2) GTEST_SKIP() << "needs two devices";

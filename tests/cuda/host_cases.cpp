@@ -7,10 +7,10 @@ namespace {
 
 namespace pc = pushpop::cuda;
 
-static_assert(!std::is_copy_constructible_v<pc::context_guard> &&
-              !std::is_move_constructible_v<pc::context_guard> &&
-              !std::is_copy_assignable_v<pc::context_guard> &&
-              !std::is_move_assignable_v<pc::context_guard>);
+static_assert(!std::is_copy_constructible_v<pc::ContextGuard> &&
+              !std::is_move_constructible_v<pc::ContextGuard> &&
+              !std::is_copy_assignable_v<pc::ContextGuard> &&
+              !std::is_move_assignable_v<pc::ContextGuard>);
 
 TEST(NoDriver, EveryPointerIsHostMemory) {
   int local = 0;
@@ -20,13 +20,13 @@ TEST(NoDriver, EveryPointerIsHostMemory) {
 
 TEST(NoDriver, OtherQuestionsSayWhatIsMissing) {
   int local = 0;
-  EXPECT_THROW((void)pc::device_ordinal(&local), pc::error);
-  EXPECT_THROW((void)pc::allocation_of(&local), pc::error);
-  EXPECT_THROW(pc::context_guard(nullptr), pc::error);
+  EXPECT_THROW((void)pc::device_ordinal(&local), pc::Error);
+  EXPECT_THROW((void)pc::allocation_of(&local), pc::Error);
+  EXPECT_THROW(pc::ContextGuard(nullptr), pc::Error);
   try {
     (void)pc::primary_context(0);
     FAIL();
-  } catch (const pc::error& error) {
+  } catch (const pc::Error& error) {
     EXPECT_STREQ(error.name(), "CUDA_ERROR_SHARED_OBJECT_INIT_FAILED");
     EXPECT_NE(std::string(error.what()).find("libcuda.so.1"), std::string::npos);
   }

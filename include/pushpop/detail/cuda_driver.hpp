@@ -18,6 +18,7 @@ struct CudaDriver {
   static constexpr Result success = 0;
   static constexpr Result invalid_value = 1;
   static constexpr Result not_initialized = 3;
+  static constexpr Result deinitialized = 4;
   static constexpr Result stub_library = 34;
   static constexpr Result no_device = 100;
   static constexpr Result shared_object_init_failed = 303;
