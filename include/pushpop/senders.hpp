@@ -15,7 +15,10 @@
 namespace pushpop::senders {
 
 /// Asks for a push/pop range, for work that stays on one thread and does not interleave.
-inline constexpr struct push_pop_t { } push_pop; }  // namespace pushpop::senders
+struct PushPop {};
+inline constexpr PushPop push_pop;
+
+}  // namespace pushpop::senders
 
 namespace pushpop::detail {
 inline namespace PUSHPOP_DETAIL_MODE {
@@ -28,7 +31,7 @@ struct ScopePairing {};  // Keeps scoped() apart from any unmatched push() or po
 
 #if PUSHPOP_DETAIL_ENABLED
 inline void set_option(RangeLabel& label, Color color) { label.color = color; }
-inline void set_option(RangeLabel& label, senders::push_pop_t) { label.push_pop = true; }
+inline void set_option(RangeLabel& label, senders::PushPop) { label.push_pop = true; }
 template <class Number>
 void set_option(RangeLabel& label, Number payload) {
   static_assert(is_number<Number>, "after the name come a number, a Color or push_pop");

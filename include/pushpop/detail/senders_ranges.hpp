@@ -60,6 +60,9 @@ class SharedLabel {
   RangeLabel* label_ = nullptr;
 };
 
+/// One for the process, as a pipeline may span libraries.
+__attribute__((visibility("default"))) inline std::uint64_t pipeline_ranges_opened = 0;
+
 /// Open from its construction to its destruction.
 struct PipelineRange {
   explicit PipelineRange(const RangeLabel& label) noexcept
@@ -79,13 +82,11 @@ struct PipelineRange {
     }
   }
 
-  static inline std::uint64_t opened = 0;
-
   nvtxDomainHandle_t domain;
   bool push_pop;
   nvtxRangeId_t id = 0;
   pthread_t thread = pthread_self();
-  std::uint64_t order = __atomic_add_fetch(&opened, 1, __ATOMIC_RELAXED);
+  std::uint64_t order = __atomic_add_fetch(&pipeline_ranges_opened, 1, __ATOMIC_RELAXED);
   PipelineRange* next = nullptr;
 };
 
@@ -154,7 +155,9 @@ class Step {
   PUSHPOP_DETAIL_HOST_DEVICE void run([[maybe_unused]] bool with_value) noexcept {
 #ifndef __CUDA_ARCH__
     if (label_.get() == nullptr) return frame_.pop();
-    if (!with_value) return;
+    const bool is_wanted = label_.get()->push_pop ? PUSHPOP_DETAIL_WANTED(nvtxDomainRangePushEx)
+                                                  : PUSHPOP_DETAIL_WANTED(nvtxDomainRangeStartEx);
+    if (!with_value || !is_wanted) return;
     if (auto* range = new (std::nothrow) PipelineRange(*label_.get())) {
       // With no pop() to come, the range lasts as long as this operation.
       (frame_.outer() != nullptr ? *frame_.outer() : frame_).add(range);
