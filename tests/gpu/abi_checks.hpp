@@ -7,6 +7,7 @@
 
 namespace pushpop::recorder::cupti {
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and members
 #define SAME_VALUE(ours, theirs) static_assert(static_cast<int>(ours) == (theirs))
 SAME_VALUE(multiple_subscribers, CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED);
 SAME_VALUE(callback_id::context_created, CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
@@ -17,6 +18,7 @@ static_assert(callback_id::limit > CUPTI_DRIVER_TRACE_CBID_SIZE &&
 #define SAME_FIELD(Ours, ours, Theirs, theirs)                      \
   static_assert(offsetof(Ours, ours) == offsetof(Theirs, theirs) && \
                 sizeof(Ours{}.ours) == sizeof(Theirs{}.theirs))
+// NOLINTEND(bugprone-macro-parentheses)
 
 template <class Ours, class Theirs>
 constexpr bool is_same_work() {

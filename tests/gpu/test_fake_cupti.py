@@ -310,7 +310,9 @@ class TestWithoutADriver:
         copy, runtime = tmp_path / place, tmp_path / "wheels/cuda_runtime/lib"
         copy.mkdir(parents=True), runtime.mkdir(parents=True)
         shutil.copy(OLD_FAKE, copy)
-        shutil.copy(program("fake-driver") / "libcuda.so.1", runtime / "libcudart.so.12")  # Any library will do.
+        shutil.copy(
+            program("fake-driver") / "libcuda.so.1", runtime / "libcudart.so.12"
+        )  # Any library will do.
         recording = scene(
             f"""
             ctypes.CDLL("{runtime}/libcudart.so.12")

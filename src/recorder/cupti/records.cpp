@@ -83,7 +83,7 @@ bool check_finished(std::uint64_t start, std::uint64_t end) {
 
 void add_call(const CallRecord& call) {
   std::uint32_t& recent = recent_correlations[call.correlation % recent_correlations.size()];
-  if (call.kind != Kind::runtime_call && recent == call.correlation) return;
+  if (recent == call.correlation) return;
   const std::uint32_t name = call_name(call);
   if (name == 0 || !window_history.keeps_call(call.start, call.correlation)) return;
   recent = call.correlation;
