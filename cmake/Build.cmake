@@ -9,6 +9,11 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>")
 
+find_package(fmt REQUIRED)
+if(fmt_VERSION VERSION_GREATER_EQUAL 12)
+  add_compile_definitions(FMT_DEPRECATED_HEAVY_CORE)  # or <fmt/core.h> lacks fmt::format
+endif()
+
 find_package(Threads REQUIRED)
 if(NOT EXISTS ${PUSHPOP_NVTX_INCLUDE_DIR}/nvtx3/nvToolsExtSemanticsTime.h)
   unset(PUSHPOP_NVTX_INCLUDE_DIR CACHE)  # so that the next run looks again

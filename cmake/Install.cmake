@@ -13,6 +13,13 @@ if(PUSHPOP_BUILD_TOOLS)
     RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
 endif()
 
+if(SKBUILD)
+  # The build's own headers were in a temporary folder. pip installs others beside the package.
+  set(PUSHPOP_NVTX_INCLUDE_DIR [[${CMAKE_CURRENT_LIST_DIR}/../../../../nvidia/cu13/include]])
+  # conda's compilers add their own folder, which means nothing where the wheel is installed.
+  install(CODE [[file(RPATH_REMOVE FILE "${CMAKE_INSTALL_PREFIX}/lib/libpushpop-recorder.so")]])
+endif()
+
 set(package_dir lib/cmake/pushpop)
 configure_file(${CMAKE_CURRENT_LIST_DIR}/pushpopConfig.cmake.in package/pushpopConfig.cmake @ONLY)
 write_basic_package_version_file(package/pushpopConfigVersion.cmake COMPATIBILITY SameMajorVersion)

@@ -6,7 +6,7 @@ set(PUSHPOP_CUDA_ROOTS
 find_path(PUSHPOP_NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h
   HINTS ${PUSHPOP_CUDA_ROOTS} ${CUDAToolkit_INCLUDE_DIRS}
   PATHS /usr/local/cuda ${_pushpop_nvtx_of_build}
-  PATH_SUFFIXES include
+  PATH_SUFFIXES include nvidia/cu13/include  # the latter in a Python environment
   DOC "The folder that holds nvtx3/nvToolsExt.h")
 
 if(NOT TARGET pushpop::nvtx)

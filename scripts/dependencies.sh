@@ -43,6 +43,12 @@ need_bench_tools() {
   need_python "${arrow[@]}"
 }
 
+need_package_tools() {
+  need_build_tools
+  need_debian git python3-dev
+  need_python "$pytest" pytest-timeout==2.4.0 auditwheel==6.8.2 build==1.6.1 patchelf==0.19.3.0
+}
+
 need_lint_tools() {
   need_test_code
   need_debian clang-format clang-tidy git

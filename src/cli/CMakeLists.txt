@@ -1,6 +1,12 @@
 find_package(CLI11 REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET cpp-httplib)
+# Debian compiles cpp-httplib into a library. Elsewhere it is one header.
+pkg_check_modules(HTTPLIB IMPORTED_TARGET cpp-httplib)
+if(NOT HTTPLIB_FOUND)
+  find_path(PUSHPOP_HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)
+  add_library(PkgConfig::HTTPLIB INTERFACE IMPORTED)
+  target_include_directories(PkgConfig::HTTPLIB INTERFACE ${PUSHPOP_HTTPLIB_INCLUDE_DIR})
+endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(pushpop ${sources})

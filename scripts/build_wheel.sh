@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# build_wheel.sh FOLDER: builds a wheel that carries the libraries it needs. See docs/install.md.
+set -euo pipefail
+folder=${1:?Usage: scripts/build_wheel.sh FOLDER}
+plain=$(mktemp -d)
+trap 'rm -rf "$plain"' EXIT
+# So that the wheel asks no more of a system than the C library that it was built against.
+export CXXFLAGS="${CXXFLAGS:-} -DFMT_HEADER_ONLY"
+export LDFLAGS="${LDFLAGS:-} -static-libstdc++ -Wl,--as-needed"
+python3 -m build --wheel -o "$plain" "$(dirname "$0")/.."
+python3 -m auditwheel repair -w "$folder" "$plain"/*.whl
