@@ -121,9 +121,9 @@ def test_ranges_that_span_blocks_keep_their_children(scene):
 def test_totals_pass_64_bits(capture):
     with capture() as (export, recording):
         for _ in range(9):
-            export.start_end("long", 0, 2**61 + 1)
-    assert fields(recording.rows()["long"], "total_ns", "mean_ns") == (9 * (2**61 + 1), 2**61 + 1)
-    assert str(9 * (2**61 + 1)) in pushpop("stats", recording, "--format", "csv").stdout
+            export.start_end("long", 0, 2**61 - 1)
+    assert fields(recording.rows()["long"], "total_ns", "mean_ns") == (9 * (2**61 - 1), 2**61 - 1)
+    assert str(9 * (2**61 - 1)) in pushpop("stats", recording, "--format", "csv").stdout
 
 
 def test_an_unfinished_range_has_a_row_and_no_statistics(scene):
