@@ -64,7 +64,8 @@ struct FileHeader {
   std::int32_t rank = -1;
   std::uint32_t page_size = 0;  ///< Where the live file's first region starts.
   std::array<char, 72> host{};
-  std::array<char, 56> reserved{};
+  std::uint64_t least_size = 0;  ///< Of a launch file, which is shorter only if it was cut.
+  std::array<char, 48> reserved{};
   std::uint64_t checksum = 0;
 };
 static_assert(sizeof(FileHeader) == 256);

@@ -102,6 +102,12 @@ def test_any_cut_or_flip_in_the_log_of_starts_and_stops(tmp_path, count):
     check_each(job, tmp_path, "switches", spoiled(data, offsets))
 
 
+def test_a_launch_file_cut_between_two_entries(record):
+    recording = record(ACTOR, "push open; raise 9", status=137)
+    os.truncate(file_of(recording, "launch"), FILE_HEADER)
+    assert recording.anomalies() == {"damaged_file": 1}
+
+
 @pytest.fixture
 def many_blocks(record):
     return record(ACTOR, f"push outer; {pairs(5000)}; pop", options=["--max-size", "256K"])

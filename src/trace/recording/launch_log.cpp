@@ -54,10 +54,15 @@ class OwnFile {
     fail();
   }
 
-  void append_header(format::FileHeader header, format::FileKind kind) const {
-    header.kind = kind;
-    header.checksum = format::own_checksum(header);
-    append(format::bytes_of(header));
+  void append_header(const format::FileHeader& header, format::FileKind kind) const {
+    append(format::bytes_of(sealed(header, kind)));
+  }
+
+  /// Notes the present size in the header, so that a cut between two entries shows.
+  void update_header(format::FileHeader header, format::FileKind kind) const {
+    header.least_size = status().st_size;
+    header = sealed(header, kind);
+    if (pwrite(descriptor_, &header, sizeof header, 0) < 0) fail();
   }
 
   void append_entry(format::EntryKind kind, std::string_view body) const {
@@ -72,6 +77,12 @@ class OwnFile {
   }
 
  private:
+  static format::FileHeader sealed(format::FileHeader header, format::FileKind kind) {
+    header.kind = kind;
+    header.checksum = format::own_checksum(header);
+    return header;
+  }
+
   fs::path path_;
   int descriptor_;
 };
@@ -158,7 +169,9 @@ void LaunchLog::find_new_processes() try {
 
 void LaunchLog::note_gone(Watched& process) const try {
   const format::SightingEntry sighting{*std::exchange(process.key, std::nullopt), process.seen_ns};
-  OwnFile(path_, 0).append_entry(format::EntryKind::sighting, format::bytes_of(sighting));
+  const OwnFile file(path_, 0);
+  file.append_entry(format::EntryKind::sighting, format::bytes_of(sighting));
+  file.update_header(header_, format::FileKind::launch);
 } catch (const Error&) {
   // Without it, the process's unfinished ranges end at its last event.
 }

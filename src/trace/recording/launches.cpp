@@ -25,7 +25,7 @@ void Launches::read_file(const std::filesystem::path& path, DamageLog& damage) {
       turns_[header->key.boot].push_back(format::load<format::EdgeEntry>(entry.body));
     }
   });
-  if (!whole) damage.add(path, "an entry is damaged");
+  if (!whole || file.size() < header->least_size) damage.add(path, "it is cut short or damaged");
   if (header->start.monotonic_ns != 0) add_start(*header);
 }
 
