@@ -46,7 +46,9 @@ def find_units(build: Path, wanted: list[Path]) -> list[Unit]:
         target = next(part for part in Path(words[output + 1]).parts if part.endswith(".dir"))[:-4]
         flags = [word for word in words[1:output] if not word.startswith(DROPPED_FLAGS)]
         for source in sources_in(Path(entry["file"])):
-            if source not in seen and any(source.is_relative_to(path) for path in wanted):
+            is_ours = not source.is_relative_to(ROOT / ".deps")  # nanobind is built from source.
+            is_wanted = any(source.is_relative_to(path) for path in wanted)
+            if is_ours and is_wanted and source not in seen:
                 seen.add(source)
                 units.setdefault((target, *flags), Unit(target, flags)).sources.append(source)
     return list(units.values())
