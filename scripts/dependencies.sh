@@ -15,7 +15,8 @@ need_build_tools() {
 
 need_test_code() {
   need_build_tools
-  need_debian clang libbenchmark-dev libgmock-dev libgtest-dev python3-dev
+  need_debian clang libbenchmark-dev libgmock-dev libgtest-dev libmpich-dev libopenmpi-dev \
+    python3-dev
   need_python nanobind==3.1.0
   { toolkit_has cuda.h && toolkit_has cupti.h; } ||
     need_cuda_wheels nvidia-cuda-runtime==13.0.96 nvidia-cuda-crt==13.0.88 nvidia-cuda-cupti==13.0.85
@@ -23,7 +24,7 @@ need_test_code() {
 
 need_test_tools() {
   need_test_code
-  need_debian time fish zsh
+  need_debian time fish zsh iproute2 mpich openmpi-bin
   # nvidia-nvtx-cu12 is for the legacy libnvToolsExt, which CUDA 13 dropped.
   need_python "$pytest" pytest-timeout==2.4.0 pytest-xdist==3.9.0 "$numpy" nvtx==0.2.17 \
     perfetto==0.59.1 playwright==1.66.1 protobuf==7.37.1 nvidia-nvtx-cu12==12.1.105
@@ -32,6 +33,7 @@ need_test_tools() {
     distributed==2026.11.0
   [[ ${PUSHPOP_NCCL_LIBRARY:-} ]] || need_python nvidia-nccl-cu13==2.28.9
   need_cccl
+  need_torchrun
   use_installed
 }
 
@@ -68,6 +70,7 @@ use_installed() {
   export_first PUSHPOP_NCCL_LIBRARY "${wheels[0]}/nccl/lib/libnccl.so.2" \
     "$(toolkit)"/lib{,64}/libnccl.so.2 /usr/lib/*/libnccl.so.2
   export_first PUSHPOP_CCCL_INCLUDE_DIR "$deps/cccl/include/cccl"
+  export_first PUSHPOP_TORCHRUN "$deps/torch/bin/torchrun"
 }
 
 # export_first NAME PATH...: unless NAME is set, sets it to the first path that exists.
@@ -129,5 +132,18 @@ need_cccl() {
     micromamba create -y -q --no-deps -p "$deps/cccl" -c conda-forge cccl=3.2.0 >&2
   else
     echo "dev: the senders' tests will skip: install micromamba, or set PUSHPOP_CCCL_INCLUDE_DIR" >&2
+  fi
+}
+
+# PyPI's PyTorch brings several gigabytes of CUDA libraries.
+need_torchrun() {
+  if [[ ${PUSHPOP_TORCHRUN:-} ]]; then
+    return
+  elif command -v micromamba >/dev/null; then
+    step "Installing PyTorch"
+    micromamba create -y -q -p "$deps/torch" -c conda-forge python=3.11 pytorch-cpu=2.10 nomkl \
+      nvtx=0.2.15 >&2
+  else
+    echo "dev: the test with torchrun will skip: install micromamba, or set PUSHPOP_TORCHRUN" >&2
   fi
 }

@@ -13,6 +13,7 @@
 #include "export/anomalies.hpp"
 #include "reports.hpp"
 #include "trace/error.hpp"
+#include "trace/recording/recording_source.hpp"
 #include "trace/text.hpp"
 
 namespace pushpop::python {
@@ -74,17 +75,20 @@ StreamHandle open_events(const Path& path, const std::string& kind, const Settin
       std::make_shared<EventStream>(path, parse_filters(from_tuples(filters)), found->second())};
 }
 
-/// Opens a source whose scans Ctrl-C can stop. Python runs handlers on its own thread only.
-std::unique_ptr<trace::Source> open_interruptibly(const Path& path, const SettingTuples& filters) {
+/// Lets Ctrl-C stop a scan. Python runs handlers on its own thread only.
+std::function<void(double)> interruptible_progress() {
   using Clock = std::chrono::steady_clock;
-  auto check_signals = [caller = std::this_thread::get_id(), last = Clock::now()](double) mutable {
+  return [caller = std::this_thread::get_id(), last = Clock::now()](double) mutable {
     using namespace std::chrono_literals;
     if (std::this_thread::get_id() != caller || Clock::now() - last < 100ms) return;
     last = Clock::now();
     const nb::gil_scoped_acquire python_lock;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
   };
-  return trace::open_source(path, {parse_filters(from_tuples(filters)), check_signals});
+}
+
+std::unique_ptr<trace::Source> open_interruptibly(const Path& path, const SettingTuples& filters) {
+  return trace::open_source(path, {parse_filters(from_tuples(filters)), interruptible_progress()});
 }
 
 std::pair<std::vector<Array>, AnomalyTuples> run_report(const Path& path, const std::string& name,
@@ -109,6 +113,12 @@ auto list_lifetimes(const Path& path, const SettingTuples& filters) {
     lifetimes.emplace_back(process.pid, process.start_ns, process.end_ns);
   }
   return lifetimes;
+}
+
+std::vector<std::string> find_shifts(const Path& path, const SettingTuples& filters) {
+  if (!std::filesystem::is_directory(path)) return {};  // Opening it will say what is wrong.
+  const std::string name = parse_filters(from_tuples(filters)).alignment.name;
+  return found_shifts(trace::find_alignment(path, name, interruptible_progress()));
 }
 
 std::pair<trace::Nanos, trace::Nanos> selected_time(const SettingTuples& filters) {
@@ -166,6 +176,7 @@ void define_module(nb::module_& module) {
   module.def("run_report", run_report, without_gil);
   module.def("find_anomalies", find_anomalies, without_gil);
   module.def("list_lifetimes", list_lifetimes, without_gil);
+  module.def("find_shifts", find_shifts, without_gil);
   module.def("selected_time", selected_time);
   module.def("report_summaries", report_summaries);
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <mutex>
+#include <sstream>
 
 #include "cli/input.hpp"
 #include "cli/output.hpp"
@@ -105,11 +106,27 @@ trace::Selection parse_filters(const Settings& filters) {
   trace::Selection selection;
   cli::Options options;
   cli::add_selection_options(options, selection);
+  const auto take_shift = [&alignment = selection.alignment](const std::string& value) {
+    std::istringstream words(value);
+    std::uint64_t boot = 0;
+    words >> boot;
+    words >> alignment.shifts[boot] >> alignment.scatter_ns;
+  };
+  options.push_back(
+      {.names = "--found-shifts", .value_name = "SHIFT", .take = take_shift, .repeatable = true});
   apply_settings(filters, options, "the reader");
   if (selection.from_ns > selection.to_ns) {
     throw trace::Error("start is later than end; both count from the recording's start");
   }
   return selection;
+}
+
+std::vector<std::string> found_shifts(const trace::Alignment& alignment) {
+  std::vector<std::string> values;
+  for (const auto& [boot, shift] : alignment.shifts) {
+    values.push_back(fmt::format("{} {} {}", boot, shift, alignment.scatter_ns));
+  }
+  return values;
 }
 
 std::map<std::string, std::string> report_summaries() {

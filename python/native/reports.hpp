@@ -22,6 +22,9 @@ using Settings = std::vector<Setting>;
 /// All of these throw trace::Error.
 trace::Selection parse_filters(const Settings& filters);
 
+/// The values of the filter `--found-shifts`, which spares a reader the search for them.
+std::vector<std::string> found_shifts(const trace::Alignment& alignment);
+
 /// Each report's summary, by name.
 std::map<std::string, std::string> report_summaries();
 

@@ -117,6 +117,9 @@ def to_dask(
         raise ValueError(f"slices must be 1 or more, not {slices}")
     path = Path(recording).absolute()
     settings = filter_settings(filters)
+    if filters.get("align") is not None:
+        # Or each part would scan the whole job for them.
+        settings.append(("align", "--found-shifts", _native.find_shifts(path, settings), False))
     meta = _to_frame(Scan(_native.open_events(path, kind, settings)).schema.empty_table())
     parts = _plan(path, kind, settings, slices)
     frame: dd.DataFrame = dd.from_map(_Part.read, parts, meta=meta, label=f"pushpop-{kind}")

@@ -26,6 +26,10 @@ class Filters(TypedDict, total=False):
     """Since the recording's start: nanoseconds, or text such as "1.5s". Ranges are clipped."""
     end: int | str | timedelta | None
     pid: int | Iterable[int] | None
+    ranks: int | str | Iterable[int] | None
+    """Numbers, or text such as "0,8-15"."""
+    align: str | None
+    """Align hosts by this mark or range end after a barrier, not by their wall clocks."""
 
 
 _RENAMED = {"name": "--include", "start": "--from", "end": "--to"}
@@ -47,7 +51,7 @@ def _to_setting(keyword: str, value: object) -> Setting:
     values = [_to_text(each) for each in several]
     if keyword == "name":
         values = [re.sub(r"[\\*?[]", r"\\\g<0>", each) for each in values]
-    if not values and keyword in ("name", "include", "include_domain", "pid"):
+    if not values and keyword in ("name", "include", "include_domain", "pid", "ranks"):
         # To the reader an empty list means everything, the opposite of what a caller would expect.
         raise ValueError(f"{keyword} is empty, which would keep nothing; pass None to keep all")
     return keyword, option, values, False

@@ -36,6 +36,7 @@ std::optional<bool> ThreadStack::is_alive() const {
 
 Stacks find_stacks(const trace::Source& source) {
   Stacks stacks;
+  for (const trace::Process& process : source.processes()) stacks.processes.push_back(&process);
   std::vector<std::vector<OpenRange>> open(source.threads().size());
   stacks.anomalies = source.scan(
       {.order = trace::Order::forward,
@@ -71,17 +72,25 @@ Stacks find_stacks(const trace::Source& source) {
   return stacks;
 }
 
+trace::Fate shown_fate(const trace::Process& process) {
+  return process.fate == trace::Fate::elsewhere ? trace::Fate::running : process.fate;
+}
+
+StackKey stack_key(const trace::Process& process, std::span<const OpenRange> open) {
+  std::vector<std::string_view> names;
+  for (const OpenRange& range : open) {
+    names.emplace_back(range.domain);
+    names.push_back(without_pytorch_suffix(range.name));
+  }
+  return {shown_fate(process), std::move(names)};
+}
+
 std::vector<std::vector<const ThreadStack*>> group_stacks(const Stacks& stacks) {
-  std::map<std::pair<trace::Fate, std::vector<std::string_view>>, std::size_t> places;
+  std::map<StackKey, std::size_t> places;
   std::vector<std::vector<const ThreadStack*>> groups;
   for (const ThreadStack& stack : stacks.threads) {
-    std::vector<std::string_view> names;
-    for (const OpenRange& range : stack.open) {
-      names.emplace_back(range.domain);
-      names.push_back(without_pytorch_suffix(range.name));
-    }
     const auto [place, is_new] =
-        places.try_emplace({stack.thread->process->fate, std::move(names)}, groups.size());
+        places.try_emplace(stack_key(*stack.thread->process, stack.open), groups.size());
     if (is_new) groups.emplace_back();
     groups[place->second].push_back(&stack);
   }

@@ -2,7 +2,10 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "trace/source.hpp"
@@ -32,12 +35,20 @@ struct StartedRange : OpenRange {
 
 /// Points into the source.
 struct Stacks {
+  std::vector<const trace::Process*> processes;  ///< Also those with no thread left.
   std::vector<ThreadStack> threads;
   std::vector<StartedRange> started;  ///< Oldest first.
   trace::Anomalies anomalies;         ///< Only those that could make this picture wrong.
 };
 
 Stacks find_stacks(const trace::Source& source);
+
+/// One on another host counts as running, so that it groups with its peers on this one.
+trace::Fate shown_fate(const trace::Process& process);
+
+/// Equal for stacks that belong in one group. It points into `open`.
+using StackKey = std::pair<trace::Fate, std::vector<std::string_view>>;
+StackKey stack_key(const trace::Process& process, std::span<const OpenRange> open);
 
 /// Threads whose stacks have the same names, in the same state. The largest groups come first, so
 /// the odd ones end up next to the prompt.

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "cli/job.hpp"
 #include "cli/recorder_options.hpp"
 #include "export/text.hpp"
 #include "trace/recording/launch_log.hpp"
@@ -11,7 +12,7 @@ namespace {
 
 int print_environment(const RecorderOptions& recorder) {
   recorder.check();
-  trace::prepare_directory(recorder.directory, recorder.overwrite);
+  trace::claim_directory(recorder.directory, recorder.overwrite, find_job(recorder.job));
   const trace::LaunchLog marks_the_directory(recorder.directory, false);
   for (const auto& [name, value] : recorder.variables(nullptr)) {
     exports::write_text(stdout, fmt::format("export {}={}\n", name, shell_quoted(value)));

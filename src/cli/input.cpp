@@ -85,7 +85,18 @@ void add_selection_options(Options& options, trace::Selection& selection) {
             [&selection](const std::string& value) {
               selection.pids.push_back(std::int32_t(parse_integer(value, 0, INT32_MAX)));
             },
-        .repeatable = true}});
+        .repeatable = true},
+       {.names = "--ranks",
+        .help = "Keep only these ranks: 0 or 0,8-15",
+        .value_name = "LIST",
+        .take = [&selection](const std::string& value) { parse_ranks(value, selection.ranks); },
+        .repeatable = true},
+       {"--align",
+        "Align hosts by this mark or range end after a barrier, not by their wall clocks", "NAME",
+        [&selection](const std::string& value) {
+          if (value.empty()) throw trace::Error("the name is empty");
+          selection.alignment.name = value;
+        }}});
 }
 
 }  // namespace pushpop::cli

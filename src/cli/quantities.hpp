@@ -3,7 +3,9 @@
 
 #include <cstdint>
 #include <string_view>
+#include <vector>
 
+#include "settings/ranks.hpp"
 #include "trace/events.hpp"
 
 namespace pushpop::cli {
@@ -16,5 +18,8 @@ std::uint64_t parse_size(std::string_view text);
 
 /// A whole number from `least` to `most`.
 std::int64_t parse_integer(std::string_view text, std::int64_t least, std::int64_t most);
+
+/// "0", "0,8-15". Appends to `spans`.
+void parse_ranks(std::string_view text, std::vector<settings::RankSpan>& spans);
 
 }  // namespace pushpop::cli

@@ -82,6 +82,17 @@ void RecorderOptions::add_options(Options& options) {
   options.insert(
       options.end(),
       {flag("-f,--force", overwrite, "Overwrite the recording that is in the directory"),
+       {"--job", "Share the directory with every command that gives this name, as under mpirun",
+        "NAME",
+        [this](const std::string& value) {
+          if (value.empty()) throw Error("the name is empty");
+          job = value;
+        }},
+       {.names = "--ranks",
+        .help = "Record only these ranks: 0 or 0,8-15",
+        .value_name = "LIST",
+        .take = [this](const std::string& value) { parse_ranks(value, ranks); },
+        .repeatable = true},
        texts("--include", "GLOB", include, "Record only ranges and marks whose name matches"),
        texts("--exclude", "GLOB", exclude, "Do not record those whose name matches"),
        texts("--include-domain", "GLOB", include_domain,
@@ -127,6 +138,7 @@ void RecorderOptions::check() const {
 Variables RecorderOptions::variables(const format::FileHeader* launch) const {
   namespace key = settings::key;
   OptionText text;
+  for (const auto& [first, last] : ranks) text.add(key::ranks, fmt::format("{}-{}", first, last));
   text.add(key::include, include);
   text.add(key::exclude, exclude);
   text.add(key::include_domain, include_domain);

@@ -9,6 +9,7 @@
 
 #include "cli/command.hpp"
 #include "format/file.hpp"
+#include "settings/ranks.hpp"
 
 namespace pushpop::cli {
 
@@ -17,6 +18,8 @@ using Variables = std::vector<std::pair<std::string, std::string>>;
 struct RecorderOptions {
   std::string directory;
   bool overwrite = false;
+  std::string job;
+  std::vector<settings::RankSpan> ranks;
   std::vector<std::string> include, exclude, include_domain, exclude_domain;
   std::string capture;
   std::uint64_t first_instance = 0, last_instance = 0;

@@ -51,9 +51,9 @@ const CommandRegistration stacks_registration([] {
       flag("--watch", arguments->watch, "Refresh every second, until the job has ended"),
       choice("--format", {"table", "json"}, arguments->format, "table by default")};
   arguments->input.add_options(options);
-  // The present has no slices.
+  // The present has no slices, and aligning would read the whole recording.
   std::erase_if(options, [](const Option& option) {
-    return option.names == "--from" || option.names == "--to";
+    return option.names == "--from" || option.names == "--to" || option.names == "--align";
   });
   return Command{"stacks", "Show the open ranges of every thread of a live, hung or dead job",
                  "  pushpop stacks run\n  pushpop stacks run --watch", std::move(options),

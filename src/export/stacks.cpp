@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
+#include "analysis/pytorch_names.hpp"
 #include "export/anomalies.hpp"
 #include "export/json.hpp"
+#include "export/rank_words.hpp"
 #include "export/text.hpp"
 
 namespace pushpop::exports {
@@ -16,17 +19,22 @@ using analysis::ThreadStack;
 
 constexpr std::size_t most_threads_named = 4, most_started_listed = 20;
 
-std::string_view fate_in_words(trace::Fate fate) {
-  switch (fate) {
-    case trace::Fate::running:
-      return "running";
-    case trace::Fate::exited:
-      return "exited";
-    case trace::Fate::elsewhere:
-      return "on another host";
-    default:
-      return "dead";
-  }
+using StackGroup = std::vector<const ThreadStack*>;
+
+std::string_view fate_in_words(trace::Fate shown_fate) {
+  if (shown_fate == trace::Fate::running) return "running";
+  return shown_fate == trace::Fate::exited ? "exited" : "dead";
+}
+
+bool is_elsewhere(const ThreadStack* stack) { return !stack->is_alive().has_value(); }
+
+std::string state_in_words(const StackGroup& group) {
+  if (!std::ranges::all_of(group, is_elsewhere))
+    return std::string(fate_in_words(analysis::shown_fate(*group.front()->thread->process)));
+  trace::Nanos silent_ns = INT64_MAX;
+  for (const ThreadStack* stack : group)
+    silent_ns = std::min(silent_ns, stack->thread->process->silent_ns);
+  return fmt::format("on another host, no event for {}", format_duration(silent_ns));
 }
 
 std::string_view style_of_started(trace::AsyncKind kind) {
@@ -39,7 +47,7 @@ std::string thread_in_words(const trace::Thread& thread) {
   std::string text = process.rank ? fmt::format("rank {} ", *process.rank) : "";
   text += fmt::format("{} {}/{}", thread.name.empty() ? process.name : thread.name, process.pid,
                       thread.tid);
-  if (process.fate == trace::Fate::elsewhere) text += " on " + process.host;
+  if (process.rank || process.fate == trace::Fate::elsewhere) text += " on " + process.host;
   return terminal_safe(text);
 }
 
@@ -47,31 +55,49 @@ std::string range_in_words(const OpenRange& range) {
   return terminal_safe(range.domain.empty() ? range.name : range.domain + ": " + range.name);
 }
 
-std::string group_in_words(const std::vector<const ThreadStack*>& group) {
-  const ThreadStack& first = *group.front();
+std::string members_in_words(const StackGroup& group) {
+  std::set<std::optional<std::int32_t>> distinct;
+  for (const ThreadStack* stack : group) distinct.insert(stack->thread->process->rank);
+  if (distinct.size() > 1 && !distinct.contains(std::nullopt)) {
+    std::vector<std::int32_t> ranks;
+    for (const auto& rank : distinct) ranks.push_back(rank.value_or(0));
+    const std::string threads =
+        group.size() > ranks.size() ? format_count(group.size()) + " threads of " : "";
+    return fmt::format("{}{} ranks, {}: {}", threads, format_count(ranks.size()),
+                       state_in_words(group), rank_list(ranks));
+  }
   std::string text = fmt::format("{} thread{}, {}:", group.size(), group.size() == 1 ? "" : "s",
-                                 fate_in_words(first.thread->process->fate));
+                                 state_in_words(group));
   for (std::size_t index = 0; index < std::min(group.size(), most_threads_named); ++index) {
     text += (index == 0 ? " " : ", ") + thread_in_words(*group[index]->thread);
   }
   if (group.size() > most_threads_named)
     text += fmt::format(" and {} more", group.size() - most_threads_named);
-  text += first.open.empty() ? "\n  no open range\n" : "\n";
+  return text;
+}
 
-  for (std::size_t level = 0; level < first.open.size(); ++level) {
-    trace::Nanos youngest = INT64_MAX, oldest = 0;
-    bool is_bound = false;
-    for (const ThreadStack* stack : group) {
-      youngest = std::min(youngest, stack->open[level].age_ns);
-      oldest = std::max(oldest, stack->open[level].age_ns);
-      is_bound = is_bound || stack->open[level].start_is_bound;
-    }
-    const std::string low = format_duration(youngest), high = format_duration(oldest);
-    std::string age = is_bound ? "at most " : low == high ? "" : low + " to ";
-    age += high;
+/// On another host a range's age ends at its process's last event, so ages on this one go first.
+std::string age_in_words(const StackGroup& group, std::size_t level) {
+  const bool all_elsewhere = std::ranges::all_of(group, is_elsewhere);
+  trace::Nanos youngest = INT64_MAX, oldest = 0;
+  bool is_bound = false;
+  for (const ThreadStack* stack : group) {
+    if (is_elsewhere(stack) && !all_elsewhere) continue;
+    youngest = std::min(youngest, stack->open[level].age_ns);
+    oldest = std::max(oldest, stack->open[level].age_ns);
+    is_bound = is_bound || stack->open[level].start_is_bound;
+  }
+  const std::string low = format_duration(youngest), high = format_duration(oldest);
+  return (is_bound ? "at most " : low == high ? "" : low + " to ") + high;
+}
+
+std::string group_in_words(const StackGroup& group) {
+  const std::vector<OpenRange>& open = group.front()->open;
+  std::string text = members_in_words(group) + (open.empty() ? "\n  no open range\n" : "\n");
+  for (std::size_t level = 0; level < open.size(); ++level) {
     constexpr std::size_t deepest_indent = 20;
-    text += fmt::format("  {:>18}  {:{}}{}\n", age, "", 2 * std::min(level, deepest_indent),
-                        range_in_words(first.open[level]));
+    text += fmt::format("  {:>18}  {:{}}{}\n", age_in_words(group, level), "",
+                        2 * std::min(level, deepest_indent), range_in_words(open[level]));
   }
   return text;
 }
@@ -90,6 +116,25 @@ void write_stack_thread(const trace::Thread& thread, JsonWriter& json) {
   if (!thread.name.empty()) json.field("thread_name", thread.name);
   json.field("host", thread.process->host);
   if (thread.process->rank) json.field("rank", thread.process->rank);
+}
+
+void write_place(const analysis::RankPlace& place, JsonWriter& json) {
+  json.begin_object();
+  json.key("ranks");
+  json.begin_array();
+  for (const std::int32_t rank : place.ranks) json.value(rank);
+  json.end_array();
+  json.field("state", fate_in_words(place.fate));
+  json.key("open");
+  json.begin_array();
+  for (const OpenRange& range : place.open) {
+    json.begin_object();
+    json.field("name", analysis::without_pytorch_suffix(range.name));
+    json.field("domain", range.domain);
+    json.end_object();
+  }
+  json.end_array();
+  json.end_object();
 }
 
 }  // namespace
@@ -113,7 +158,11 @@ void print_stacks(const analysis::Stacks& stacks, std::FILE* file) {
     text += fmt::format("  and {} younger ones, which --format json lists\n",
                         format_count(stacks.started.size() - most_started_listed));
   }
-  write_text(file, text.empty() ? "No thread has a range open.\n" : text);
+  if (text.empty()) text = "No thread has a range open.\n";
+  const std::vector<analysis::RankPlace> places = analysis::place_ranks(stacks);
+  if (places.size() > 1 || (places.size() == 1 && places[0].ranks.size() > 1))
+    text += "\n" + terminal_safe(places_in_words(places)) + "\n";
+  write_text(file, text);
 }
 
 void write_stacks_json(const analysis::Stacks& stacks, std::FILE* file) {
@@ -145,6 +194,10 @@ void write_stacks_json(const analysis::Stacks& stacks, std::FILE* file) {
     write_stack_thread(*range.thread, json);
     json.end_object();
   }
+  json.end_array();
+  json.key("ranks");
+  json.begin_array();
+  for (const analysis::RankPlace& place : analysis::place_ranks(stacks)) write_place(place, json);
   json.end_array();
   json.key("anomalies");
   write_anomalies(stacks.anomalies, json);

@@ -34,6 +34,10 @@ inline constexpr std::string_view starting_ending = ".starting";
 /// It gets this one instead if they could not be written.
 inline constexpr std::string_view failed_ending = ".failed";
 
+/// The ranks of a job share a directory through these, which hold nothing for a reader.
+inline constexpr std::string_view job_ending = ".job", claiming_ending = ".claiming",
+                                  seat_ending = ".seat";
+
 /// One moment on three clocks.
 struct Anchor {
   std::uint64_t ticks;

@@ -5,6 +5,7 @@
 #include "recorder/extensions/attach.hpp"
 #include "recorder/fast_path.hpp"
 #include "recorder/names.hpp"
+#include "recorder/options.hpp"
 #include "recorder/push_pop.hpp"
 #include "recorder/start_end.hpp"
 #include "recorder/thread_life.hpp"
@@ -74,7 +75,7 @@ constexpr auto core_handlers = inject::table(
     on<NVTX_CBID_CORE2_Initialize>([](const void*) {}));
 
 bool attach(const inject::Client& client) {
-  if (!is_loaded()) return false;
+  if (!is_loaded() || !is_chosen_rank()) return false;
   { const Lock starts_the_process; }
   install_extension_handlers(client);
   return static_cast<bool>(inject::install(client, core_handlers));

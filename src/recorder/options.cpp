@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "recorder/file.hpp"
+#include "settings/ranks.hpp"
 
 namespace pushpop::recorder {
 namespace {
@@ -82,6 +83,22 @@ void read_options() {
     const std::string_view name = take_until(word, '=');
     set_option(name, unescape(word));
   }
+}
+
+bool is_chosen_rank() {
+  bool has_choice = false;
+  for (std::string_view rest = variable(settings::options_variable); !rest.empty();) {
+    std::string_view word = take_until(rest, settings::option_separator);
+    if (take_until(word, '=') != key::ranks) continue;
+    settings::RankSpan span;
+    for (std::int32_t* const end : {&span.first, &span.last}) {
+      const std::string_view number = take_until(word, '-');
+      std::from_chars(number.data(), number.data() + number.size(), *end);
+    }
+    if (span.contains(settings::own_rank())) return true;
+    has_choice = true;
+  }
+  return !has_choice;
 }
 
 }  // namespace pushpop::recorder

@@ -35,4 +35,7 @@ inline Options options;
 
 void read_options();
 
+/// False if --ranks leaves this process out. It needs no lock, and no read_options().
+bool is_chosen_rank();
+
 }  // namespace pushpop::recorder

@@ -3,10 +3,7 @@
 #include <sys/stat.h>
 
 #include <cerrno>
-#include <charconv>
 #include <cstdio>
-#include <cstdlib>
-#include <cstring>
 
 #include "recorder/cells.hpp"
 #include "recorder/clock.hpp"
@@ -19,24 +16,13 @@
 #include "recorder/start_end.hpp"
 #include "recorder/thread_life.hpp"
 #include "recorder/window.hpp"
+#include "settings/ranks.hpp"
 
 namespace pushpop::recorder {
 
 constinit Process process{};
 
 namespace {
-
-std::int32_t rank_from_launcher() {
-  // torchrun's first: its workers also inherit the rank of the Slurm task that started it.
-  for (const char* name :
-       {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
-    const char* const text = std::getenv(name);
-    std::int32_t rank = -1;
-    if (text != nullptr) std::from_chars(text, text + std::strlen(text), rank);
-    if (rank >= 0) return rank;
-  }
-  return -1;
-}
 
 void name_file(Path& path, std::string_view ending) {
   path = {};
@@ -120,7 +106,7 @@ void start_process(const Lock& lock) {
   process.header = settings::own_header();
   process.header.start = start;
   process.header.ring_size = ring_capacity();
-  process.header.rank = rank_from_launcher();
+  process.header.rank = settings::own_rank().value_or(-1);
   process.header.page_size = page_size();
   process.header.calibration = calibrate(lock, start);
   process.events_file = process.definitions_file = process.live_file = {};

@@ -105,14 +105,20 @@ inline format::FileHeader own_header() {
   return header;
 }
 
-/// HOST-PID-ID.
-inline FixedText<128> stem_of(const format::FileHeader& header) {
+/// How the names of a host's files begin.
+inline FixedText<128> host_prefix(const format::FileHeader& header) {
   FixedText<128> stem;
   for (const char byte : std::string_view(header.host.data())) {
     const bool plain = (byte >= '0' && byte <= '9') || ((byte | 32) >= 'a' && (byte | 32) <= 'z');
     stem << (plain || byte == '-' ? std::string_view(&byte, 1) : "_");
   }
-  (stem << "-" << header.key.pid << "-").append(header.id, 16);
+  return stem << "-";
+}
+
+/// HOST-PID-ID.
+inline FixedText<128> stem_of(const format::FileHeader& header) {
+  FixedText<128> stem = host_prefix(header);
+  (stem << header.key.pid << "-").append(header.id, 16);
   return stem;
 }
 

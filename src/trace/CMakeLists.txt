@@ -7,5 +7,5 @@ pushpop_layer(pushpop_trace)
 target_include_directories(pushpop_trace SYSTEM
   PRIVATE ${PUSHPOP_UTFCPP_INCLUDE_DIR} ${PUSHPOP_RAPIDJSON_INCLUDE_DIR})
 target_link_libraries(pushpop_trace
-  PUBLIC fmt::fmt pushpop_format
-  PRIVATE pushpop_settings SQLite::SQLite3 Threads::Threads)
+  PUBLIC fmt::fmt pushpop_format pushpop_settings
+  PRIVATE SQLite::SQLite3 Threads::Threads)

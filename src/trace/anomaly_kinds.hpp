@@ -56,7 +56,11 @@
   KIND(too_many_names, note, "There were more distinct names or call paths than a report keeps, so the later ones share rows", \
        "Raise --max-names, or put what varies in a payload") \
   KIND(stale_view, note, "A process on another host may still be writing, so its newest events may be missing", \
-       "Run pushpop on that host, or wait for the job to end")
+       "Run pushpop on that host, or wait for the job to end") \
+  KIND(aligned_by_wall_clock, note, "Hosts are aligned by their wall clocks, which may disagree", \
+       "To do better, name a mark or a range that ends after a barrier with --align") \
+  KIND(aligned_by_event, note, "Hosts are aligned by a mark or a range's end", \
+       "If its instances scatter widely, choose one that follows a barrier more closely")
 // clang-format on
 
 namespace pushpop::trace::kinds {

@@ -30,6 +30,7 @@ struct Process {
   Nanos start_ns = 0;
   Nanos end_ns = 0;  ///< The last moment it is known to have lived.
   Fate fate = Fate::exited;
+  Nanos silent_ns = 0;  ///< If it is elsewhere: from end_ns until now, by the wall clocks.
 };
 
 /// One sequence of properly ordered events. A tid recurs when the kernel reuses it, and for the

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "trace/error.hpp"
 #include "trace/nsys/nsys_source.hpp"
 #include "trace/recording/recording_source.hpp"
 #include "trace/source.hpp"
@@ -19,7 +20,11 @@ unsigned default_workers() {
 std::unique_ptr<Source> open_source(const std::filesystem::path& path, const OpenOptions& options) {
   std::error_code error;
   if (std::filesystem::is_directory(path, error)) return open_recording(path, options);
-  return open_nsys_database(path, options);
+  std::unique_ptr<Source> source = open_nsys_database(path, options);
+  if (!options.selection.alignment.name.empty()) {
+    throw Error("the times in a .sqlite file are fixed. Give --align to `pushpop export` instead");
+  }
+  return source;
 }
 
 }  // namespace pushpop::trace

@@ -15,8 +15,10 @@ bool Selection::keeps(std::string_view name, std::string_view domain) const {
          settings::passes(include_domain, exclude_domain, domain);
 }
 
-bool Selection::keeps_process(std::int32_t pid) const {
-  return pids.empty() || std::find(pids.begin(), pids.end(), pid) != pids.end();
+bool Selection::keeps_process(std::int32_t pid, std::optional<std::int32_t> rank) const {
+  const auto has_rank = [rank](const settings::RankSpan& span) { return span.contains(rank); };
+  return (pids.empty() || std::find(pids.begin(), pids.end(), pid) != pids.end()) &&
+         (ranks.empty() || std::any_of(ranks.begin(), ranks.end(), has_rank));
 }
 
 bool Selection::clip(Range& range) const {

@@ -1,13 +1,10 @@
 """Reading a recording while it is written, and recordings from elsewhere."""
 
 import os
-import shutil
 import signal
 import time
 
-import pytest
-from harness import Recording, run
-from recorder.actor import ACTOR, STRESS, Job, exported, names, outline, pairs, stacks
+from recorder.actor import ACTOR, STRESS, Job, names, outline, pairs, stacks
 
 
 def test_a_waiting_process_shows_all_that_it_has_done(tmp_path):
@@ -75,32 +72,3 @@ def test_a_process_that_is_stopped_anywhere_can_be_read(tmp_path):
             os.killpg(job.process.pid, signal.SIGSTOP)
             check_consistent(job)
             os.killpg(job.process.pid, signal.SIGCONT)
-
-
-@pytest.fixture
-def on_host(tmp_path):
-    """Records with another host's name, boot and monotonic clock, always under the same pid."""
-    namespaces = ["unshare", "-UrmupfT", "--mount-proc"]
-    if run(*namespaces, "true", status=None).returncode:
-        pytest.skip("this user may not make namespaces")
-
-    def on_host(host, clock_offset, script):
-        (tmp_path / "boot_id").write_text(host)
-        setup = f"""mount --bind boot_id /proc/sys/kernel/random/boot_id
-            hostname {host}; "$0" "$1"; true"""
-        command = [*namespaces, f"--monotonic={clock_offset}", "sh", "-c", setup, ACTOR, script]
-        run(*command, env=exported(tmp_path / host), cwd=tmp_path)
-        return tmp_path / host
-
-    return on_host
-
-
-def test_recordings_of_two_hosts_merge_by_copying(tmp_path, on_host):
-    for host, offset, script in (("a", 5000, "push x; pop"), ("b", 0, "push y; raise 9")):
-        shutil.copytree(on_host(host, offset, script), tmp_path / "all", dirs_exist_ok=True)
-    recording = Recording(tmp_path / "all")
-    x, y = recording.ranges()
-    assert (x["host"], y["host"], x["pid"]) == ("a", "b", y["pid"])
-    assert 0 < x["end_ns"] < y["start_ns"] < 60e9
-    assert recording.anomalies() == {"stale_view": 1}
-    assert [(t["host"], t["alive"]) for t in stacks(recording)["threads"]] == [("b", None)]

@@ -1,6 +1,7 @@
 // pushpop's own reports on ranges.
 #include <memory>
 
+#include "analysis/rank_spread.hpp"
 #include "analysis/report_tables.hpp"
 #include "cli/output.hpp"
 #include "cli/quantities.hpp"
@@ -50,9 +51,17 @@ Report outliers_report(const SharedSettings& settings) {
           {slowest}};
 }
 
+Report ranks_report(const SharedSettings& settings) {
+  return {"ranks", "Each range's spread over the ranks of a job, and the straggler",
+          [settings](const trace::Source& source) {
+            return analysis::ranks_table(source, {settings->names, attribution_options()});
+          }};
+}
+
 ReportFamily describe_range_reports() {
   const auto settings = std::make_shared<RangeReportSettings>();
-  ReportFamily family{{summary_report(settings), tree_report(settings), outliers_report(settings)}};
+  ReportFamily family{{summary_report(settings), tree_report(settings), outliers_report(settings),
+                       ranks_report(settings)}};
   add_name_options(family.options, settings->names);
   add_attribution_options(family.options);
   return family;

@@ -22,12 +22,13 @@ bool has_recording_stem(const std::filesystem::path& path) {
 
 }  // namespace
 
-Listing list_recording(const std::filesystem::path& directory) {
+Listing list_recording(const std::filesystem::path& directory, std::string_view prefix) {
   using format::FileKind;
   std::error_code error;
   std::set<std::filesystem::path> paths;
   for (const auto& entry : std::filesystem::directory_iterator(directory, error)) {
-    if (has_recording_stem(entry.path())) paths.insert(entry.path());
+    if (entry.path().filename().native().starts_with(prefix) && has_recording_stem(entry.path()))
+      paths.insert(entry.path());
   }
   if (error) throw Error(fmt::format("cannot read '{}': {}", directory.string(), error.message()));
 
@@ -49,7 +50,8 @@ Listing list_recording(const std::filesystem::path& directory) {
                ending == format::ending(FileKind::live) ||
                ending == format::ending(FileKind::definitions)) {
       stems.insert(stem);
-    } else {
+    } else if (ending != format::job_ending && ending != format::claiming_ending &&
+               ending != format::seat_ending) {
       continue;
     }
     listing.all.push_back(path);

@@ -20,8 +20,8 @@ struct Listing {
   std::vector<std::filesystem::path> all;
 };
 
-/// Throws Error if the directory cannot be read.
-Listing list_recording(const std::filesystem::path& directory);
+/// Of the names that begin with `prefix`. Throws Error if the directory cannot be read.
+Listing list_recording(const std::filesystem::path& directory, std::string_view prefix = {});
 
 std::filesystem::path file_of(std::filesystem::path stem, format::FileKind kind);
 

@@ -10,13 +10,23 @@ std::shared_ptr<const InputFile> EventsFile::open() const {
 }
 
 std::uint64_t EventsFile::size() const {
-  return std::max(open()->size(), sizeof(format::FileHeader)) - sizeof(format::FileHeader);
+  return std::max(frozen_ ? frozen_size_ : open()->size(), sizeof(format::FileHeader)) -
+         sizeof(format::FileHeader);
 }
 
-void EventsFile::freeze() {
-  auto copy = std::make_shared<const InputFile>();
-  copy->copy_from(InputFile(path_));
-  frozen_ = std::move(copy);
+void EventsFile::freeze(std::shared_ptr<const InputFile>& copies) {
+  if (!copies) copies = std::make_shared<const InputFile>();
+  frozen_ = copies;
+  frozen_start_ = copies->size();
+  copies->append_copy_of(InputFile(path_));
+  frozen_size_ = copies->size() - frozen_start_;
+}
+
+std::size_t EventsFile::read_unwrapped(const InputFile& file, std::uint64_t offset, void* bytes,
+                                       std::size_t size) const {
+  offset += sizeof(format::FileHeader);
+  if (frozen_) size = std::min(size, frozen_size_ - std::min(offset, frozen_size_));
+  return file.read(frozen_start_ + offset, bytes, size);
 }
 
 std::size_t EventsFile::read(const InputFile& file, std::uint64_t position, void* bytes,
@@ -24,9 +34,9 @@ std::size_t EventsFile::read(const InputFile& file, std::uint64_t position, void
   const std::uint64_t offset = ring_size_ != 0 ? position % ring_size_ : position;
   const std::size_t first =
       ring_size_ != 0 ? std::min<std::uint64_t>(size, ring_size_ - offset) : size;
-  const std::size_t got = file.read(sizeof(format::FileHeader) + offset, bytes, first);
+  const std::size_t got = read_unwrapped(file, offset, bytes, first);
   if (got != first || first == size) return got;
-  return got + file.read(sizeof(format::FileHeader), static_cast<char*>(bytes) + got, size - got);
+  return got + read_unwrapped(file, 0, static_cast<char*>(bytes) + got, size - got);
 }
 
 bool EventsFile::read(std::uint64_t position, void* bytes, std::size_t size) const {

@@ -25,8 +25,9 @@ class EventsFile {
   /// How many bytes follow the header.
   std::uint64_t size() const;
 
-  /// From now on, reads a copy that a running process cannot overwrite.
-  void freeze();
+  /// From now on, reads a copy that a running process cannot overwrite. All the copies of a
+  /// recording share one temporary file, and so one descriptor. The first call makes it.
+  void freeze(std::shared_ptr<const InputFile>& copies);
 
   /// The blocks between two positions, found by their headers alone.
   std::vector<BlockRef> index(std::uint64_t begin, std::uint64_t end, DamageLog& damage) const;
@@ -37,6 +38,8 @@ class EventsFile {
 
  private:
   std::shared_ptr<const InputFile> open() const;
+  std::size_t read_unwrapped(const InputFile& file, std::uint64_t offset, void* bytes,
+                             std::size_t size) const;
   std::size_t read(const InputFile& file, std::uint64_t position, void* bytes,
                    std::size_t size) const;
   std::optional<BlockRef> block_at(const InputFile& file, std::uint64_t position) const;
@@ -46,6 +49,7 @@ class EventsFile {
   std::uint64_t id_ = 0;
   std::uint64_t ring_size_ = 0;
   std::shared_ptr<const InputFile> frozen_;
+  std::uint64_t frozen_start_ = 0, frozen_size_ = 0;
 };
 
 }  // namespace pushpop::trace

@@ -55,7 +55,7 @@ std::string InputFile::read(std::uint64_t offset, std::size_t size) const {
   return bytes;
 }
 
-void InputFile::copy_from(const InputFile& other) const {
+void InputFile::append_copy_of(const InputFile& other) const {
   off_t offset = 0;
   for (std::uint64_t left = other.size(); left != 0;) {
     const ssize_t sent = sendfile(descriptor_, other.descriptor_, &offset, left);

@@ -34,8 +34,8 @@ class InputFile {
     return format::load<T>({format::bytes_of(value).data(), size});
   }
 
-  /// Fills a temporary file.
-  void copy_from(const InputFile& other) const;
+  /// For a temporary file.
+  void append_copy_of(const InputFile& other) const;
 
  private:
   int descriptor_ = -1;

@@ -7,95 +7,23 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstring>
 #include <utility>
 
 #include "format/live.hpp"
 #include "settings/host.hpp"
 #include "trace/error.hpp"
+#include "trace/recording/claim.hpp"
 #include "trace/recording/directory.hpp"
+#include "trace/recording/own_file.hpp"
 
 namespace pushpop::trace {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// A file in a recording that is opened for writing: never through a link that somebody planted.
-class OwnFile {
- public:
-  OwnFile(fs::path path, int flags)
-      : path_(std::move(path)),
-        descriptor_(open(path_.c_str(), flags | O_RDWR | O_CLOEXEC | O_NOFOLLOW, 0600)) {
-    if (descriptor_ < 0 && errno != ELOOP) fail();
-    if (!S_ISREG(status().st_mode) || status().st_nlink != 1) {
-      close(descriptor_);
-      throw Error(fmt::format("'{}' is a link or a special file. Remove it", path_.string()));
-    }
-  }
-  ~OwnFile() { close(descriptor_); }
-  OwnFile(const OwnFile&) = delete;
-  OwnFile& operator=(const OwnFile&) = delete;
-
-  int descriptor() const { return descriptor_; }
-  struct stat status() const {
-    struct stat status {};
-    fstat(descriptor_, &status);
-    return status;
-  }
-
-  void append(std::string_view bytes) const {
-    const off_t size = status().st_size;
-    errno = ENOSPC;
-    if (pwrite(descriptor_, bytes.data(), bytes.size(), size) == static_cast<ssize_t>(bytes.size()))
-      return;
-    const int error = errno;
-    if (ftruncate(descriptor_, size) == 0) errno = error;
-    fail();
-  }
-
-  void append_header(const format::FileHeader& header, format::FileKind kind) const {
-    append(format::bytes_of(sealed(header, kind)));
-  }
-
-  /// Notes the present size in the header, so that a cut between two entries shows.
-  void update_header(format::FileHeader header, format::FileKind kind) const {
-    header.least_size = status().st_size;
-    header = sealed(header, kind);
-    if (pwrite(descriptor_, &header, sizeof header, 0) < 0) fail();
-  }
-
-  void append_entry(format::EntryKind kind, std::string_view body) const {
-    std::string entry(format::entry_size(body.size()), '\0');
-    format::write_entry(entry.data(), kind, 0, body);
-    append(entry);
-  }
-
-  [[noreturn]] void fail() const {
-    throw Error(fmt::format("cannot write to '{}': {}", path_.parent_path().string(),
-                            std::strerror(errno)));
-  }
-
- private:
-  static format::FileHeader sealed(format::FileHeader header, format::FileKind kind) {
-    header.kind = kind;
-    header.checksum = format::own_checksum(header);
-    return header;
-  }
-
-  fs::path path_;
-  int descriptor_;
-};
-
 bool runs_here(const format::ProcessKey& key, const format::ProcessKey& own) {
   return key.boot == own.boot && key.pid_namespace == own.pid_namespace && key.birth != 0 &&
          settings::birth_of(key.pid) == key.birth;
-}
-
-/// With no other file, nothing has been recorded yet, and `pushpop env` may be run again.
-bool is_mark_of_env(const fs::path& path) {
-  const auto header = read_header(path).header;
-  return header && header->kind == format::FileKind::launch && header->start.monotonic_ns == 0;
 }
 
 void set_gate(const fs::path& live_path, std::uint32_t value) {
@@ -112,33 +40,8 @@ void set_gate(const fs::path& live_path, std::uint32_t value) {
 
 }  // namespace
 
-bool prepare_directory(const fs::path& directory, bool overwrite) {
-  std::error_code error;
-  const mode_t old_mask = umask(077);
-  const bool is_new = fs::create_directories(directory, error);
-  umask(old_mask);
-  if (error) {
-    throw Error(fmt::format("cannot create '{}': {}. Choose another directory with -o",
-                            directory.string(), error.message()));
-  }
-  const Listing listing = list_recording(directory);
-  if (!overwrite && !std::all_of(listing.all.begin(), listing.all.end(), is_mark_of_env)) {
-    throw Error(
-        fmt::format("'{}' already holds a recording. Add -f to overwrite it, or choose "
-                    "another directory with -o",
-                    directory.string()));
-  }
-  // Removed, not emptied: a process that still has one mapped must not get a SIGBUS.
-  for (const fs::path& path : listing.all) {
-    if (!fs::remove(path, error) && error) {
-      throw Error(fmt::format("cannot remove '{}': {}", path.string(), error.message()));
-    }
-  }
-  return is_new;
-}
-
-LaunchLog::LaunchLog(const fs::path& directory, bool starts_now)
-    : directory_(directory), header_(settings::own_header()) {
+LaunchLog::LaunchLog(const fs::path& directory, bool starts_now, std::int32_t sharers)
+    : directory_(directory), header_(settings::own_header()), sharers_(sharers) {
   path_ = file_of(directory / settings::stem_of(header_).view(), format::FileKind::launch);
   const OwnFile file(path_, O_CREAT | O_EXCL);
   if (starts_now)
@@ -154,7 +57,12 @@ LaunchLog::LaunchLog(const fs::path& directory, bool starts_now)
 void LaunchLog::remove() const { unlink(path_.c_str()); }
 
 void LaunchLog::find_new_processes() try {
-  for (const fs::path& stem : list_recording(directory_).processes) {
+  // A job lists its directory 20 times a second at most, whatever its size, and opens no file of
+  // another host: a cluster's file system has one server for all that.
+  constexpr std::int64_t listing_gap_ns = 50'000'000;
+  next_listing_ns_ = settings::clock_ns(CLOCK_MONOTONIC) + sharers_ * listing_gap_ns;
+  const std::string own_host(sharers_ > 1 ? settings::host_prefix(header_).view() : "");
+  for (const fs::path& stem : list_recording(directory_, own_host).processes) {
     if (processes_.contains(stem)) continue;
     Watched& process = processes_[stem];
     const auto header = read_header(file_of(stem, format::FileKind::live)).header;
@@ -177,7 +85,7 @@ void LaunchLog::note_gone(Watched& process) const try {
 }
 
 void LaunchLog::watch() {
-  find_new_processes();
+  if (settings::clock_ns(CLOCK_MONOTONIC) >= next_listing_ns_) find_new_processes();
   for (auto& [stem, process] : processes_) {
     if (!process.key) continue;
     const std::int64_t now = settings::clock_ns(CLOCK_MONOTONIC);

@@ -10,15 +10,12 @@
 
 namespace pushpop::trace {
 
-/// Creates the directory, for this user only, or checks that it holds no recording. With
-/// `overwrite`, it removes the files of one, and no others. True if it made the directory.
-bool prepare_directory(const std::filesystem::path& directory, bool overwrite);
-
 /// Marks the directory as a recording, and notes when the job's processes were last seen alive.
 class LaunchLog {
  public:
-  /// With `starts_now`, this moment is the recording's time 0.
-  LaunchLog(const std::filesystem::path& directory, bool starts_now);
+  /// With `starts_now`, this moment is the recording's time 0. `sharers` is how many commands
+  /// record into the directory.
+  LaunchLog(const std::filesystem::path& directory, bool starts_now, std::int32_t sharers = 1);
 
   const format::FileHeader& header() const { return header_; }
 
@@ -42,6 +39,8 @@ class LaunchLog {
 
   std::filesystem::path directory_, path_;
   format::FileHeader header_;
+  std::int32_t sharers_;
+  std::int64_t next_listing_ns_ = 0;
   std::map<std::filesystem::path, Watched> processes_;
 };
 

@@ -6,7 +6,9 @@
 
 namespace pushpop::trace {
 
-Launches::Launches(const Listing& listing, DamageLog& damage) {
+Launches::Launches(const Listing& listing, std::map<std::uint64_t, std::int64_t> shifts,
+                   DamageLog& damage)
+    : shifts_(std::move(shifts)) {
   for (const auto& path : listing.launches) read_file(path, damage);
   for (const auto& path : listing.switches) read_file(path, damage);
 }
@@ -30,8 +32,15 @@ void Launches::read_file(const std::filesystem::path& path, DamageLog& damage) {
 }
 
 void Launches::add_start(const format::FileHeader& header) {
-  format::Anchor& first = first_anchors_.try_emplace(header.key.boot, header.start).first->second;
-  if (header.start.monotonic_ns < first.monotonic_ns) first = header.start;
+  format::Anchor start = header.start;
+  if (const auto shift = shifts_.find(header.key.boot); shift != shifts_.end()) {
+    start.wall_ns =
+        static_cast<std::int64_t>(static_cast<std::uint64_t>(start.wall_ns) + shift->second);
+  }
+  const auto [place, is_new] = first_anchors_.try_emplace(header.key.boot, start);
+  format::Anchor& first = place->second;
+  if (!is_new && start.monotonic_ns >= first.monotonic_ns) return;
+  first = start;
   first_wall_ns_ = first.wall_ns;
   for (const auto& [boot, anchor] : first_anchors_) {
     first_wall_ns_ = std::min(*first_wall_ns_, anchor.wall_ns);

@@ -13,7 +13,8 @@ namespace pushpop::trace {
 
 class Launches {
  public:
-  Launches(const Listing& listing, DamageLog& damage);
+  /// `shifts` correct the wall clocks of some boots.
+  Launches(const Listing& listing, std::map<std::uint64_t, std::int64_t> shifts, DamageLog& damage);
 
   /// Whether any file of the command's was intact.
   bool any() const { return any_; }
@@ -22,6 +23,11 @@ class Launches {
   void add_start(const format::FileHeader& header);
   /// Time 0 on one boot's monotonic clock. Boots are related through the wall clock.
   std::int64_t origin(std::uint64_t boot) const;
+
+  /// A time of the wall clock, on the recording's axis.
+  __int128 since_start(std::int64_t wall_ns) const {
+    return __int128{wall_ns} - first_wall_ns_.value_or(0);
+  }
 
   /// If `record` saw the process go: the last monotonic time at which it lived.
   std::optional<std::int64_t> last_seen(const format::ProcessKey& key) const;
@@ -32,6 +38,7 @@ class Launches {
   void read_file(const std::filesystem::path& path, DamageLog& damage);
 
   bool any_ = false;
+  std::map<std::uint64_t, std::int64_t> shifts_;
   std::map<std::uint64_t, format::Anchor> first_anchors_;
   std::optional<std::int64_t> first_wall_ns_;
   std::multimap<std::int64_t, format::SightingEntry> sightings_;  // By pid.

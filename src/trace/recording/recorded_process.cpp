@@ -33,10 +33,10 @@ Fate find_fate(const format::FileHeader& header, const LoadContext& context) {
 
 std::vector<BlockRef> index_events(RecordedProcess& recorded, const LiveFile& live,
                                    std::optional<format::State>& state, bool is_changing,
-                                   DamageLog& damage) {
+                                   const LoadContext& context, DamageLog& damage) {
   if (!state) return recorded.events.index(0, recorded.events.size(), damage);
   if (is_changing && recorded.header.ring_size != 0) {
-    recorded.events.freeze();
+    recorded.events.freeze(context.ring_copies);
     // What the process has given up since may have been overwritten during the copy.
     const format::State later = live.read_state().value_or(*state);
     state->events_begin = later.events_begin;
@@ -131,6 +131,11 @@ void find_end(RecordedProcess& recorded, const LoadContext& context, std::uint64
     seen = context.launches.last_seen(recorded.header.key);
   }
   if (seen) process.end_ns = std::max(process.end_ns, recorded.clock.of_monotonic(*seen));
+  if (process.fate == Fate::elsewhere) {
+    const Nanos now =
+        bounded_time(context.launches.since_start(settings::clock_ns(CLOCK_REALTIME)));
+    process.silent_ns = std::max<Nanos>(now - process.end_ns, 0);
+  }
 }
 
 void report_tallies(RecordedProcess& recorded, const format::State& state) {
@@ -202,9 +207,9 @@ void load_process(RecordedProcess& recorded, const LoadContext& context, DamageL
   const std::vector<LiveSlot> slots = live.read_slots();
   std::optional<format::State> state = live.read_state();
   if (!state) damage.add(live_path, "its state is damaged");
-  std::vector<BlockRef> blocks = context.only_live_blocks
-                                     ? last_appended_blocks(recorded.events, slots)
-                                     : index_events(recorded, live, state, is_changing, damage);
+  std::vector<BlockRef> blocks =
+      context.only_live_blocks ? last_appended_blocks(recorded.events, slots)
+                               : index_events(recorded, live, state, is_changing, context, damage);
   // After the blocks, or a range that ends meanwhile would be there twice.
   recorded.open_cells = live.read_cells();
   recorded.tallies = live.read_tallies();

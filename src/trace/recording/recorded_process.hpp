@@ -62,6 +62,7 @@ struct LoadContext {
   bool only_live_blocks;
   /// When another image took over the process, if one did.
   std::optional<std::int64_t> exec_monotonic_ns;
+  std::shared_ptr<const InputFile>& ring_copies;  ///< For EventsFile::freeze().
 };
 
 /// Fills in all of `recorded` and its process, given the stem and the header, and adds its threads.

@@ -10,6 +10,7 @@
 #include "trace/anomaly_kinds.hpp"
 #include "trace/error.hpp"
 #include "trace/gpu/gpu_reader.hpp"
+#include "trace/recording/alignment.hpp"
 #include "trace/recording/object_names.hpp"
 #include "trace/recording/recorded_extensions.hpp"
 #include "trace/recording/scan.hpp"
@@ -80,7 +81,7 @@ class DirectorySource final : public RecordingSource {
                       directory.string()));
     }
     DamageLog lost;
-    Launches launches(listing, lost);
+    Launches launches(listing, options_.selection.alignment.shifts, lost);
     std::vector<FoundProcess> found;
     for (const std::filesystem::path& stem : listing.processes) {
       if (std::optional<FoundProcess> process = find_process(stem, lost)) {
@@ -105,6 +106,14 @@ class DirectorySource final : public RecordingSource {
     }
     order_processes(found, launches);
     load(found, launches);
+    note_alignment(options_.selection.alignment, processes_, boots(), anomalies_);
+  }
+
+  /// By process.
+  std::vector<std::uint64_t> boots() const {
+    std::vector<std::uint64_t> boots;
+    for (const RecordedProcess& recorded : recorded_) boots.push_back(recorded.header.key.boot);
+    return boots;
   }
 
   const std::deque<Process>& processes() const override { return processes_; }
@@ -151,16 +160,20 @@ class DirectorySource final : public RecordingSource {
  private:
   void load(std::vector<FoundProcess>& found, const Launches& launches) {
     const format::FileHeader reader = settings::own_header();
+    std::shared_ptr<const InputFile> ring_copies;
     for (FoundProcess& each : found) {
-      if (!options_.selection.keeps_process(static_cast<std::int32_t>(each.header.key.pid)))
+      if (!options_.selection.keeps_process(static_cast<std::int32_t>(each.header.key.pid),
+                                            each.header.rank))
         continue;
       RecordedProcess& recorded = recorded_.emplace_back();
       recorded.stem = each.stem;
       recorded.header = each.header;
       recorded.process =
           &processes_.emplace_back(Process{.index = static_cast<std::uint32_t>(processes_.size())});
-      load_process(recorded, {launches, reader, options_.only_open_ranges, each.exec_monotonic_ns},
-                   std::move(each.damage), threads_);
+      load_process(
+          recorded,
+          {launches, reader, options_.only_open_ranges, each.exec_monotonic_ns, ring_copies},
+          std::move(each.damage), threads_);
       for (const Anomaly& anomaly : recorded.anomalies) add_anomaly(anomalies_, anomaly);
       recorded.extensions = std::make_shared<RecordedExtensions>(
           *recorded.process, recorded.definitions, recorded.clock);
@@ -184,7 +197,19 @@ class DirectorySource final : public RecordingSource {
 
 std::unique_ptr<RecordingSource> open_recording(const std::filesystem::path& directory,
                                                 const OpenOptions& options) {
-  return std::make_unique<DirectorySource>(directory, options);
+  OpenOptions aligned = options;
+  Alignment& alignment = aligned.selection.alignment;
+  if (!alignment.name.empty() && alignment.shifts.empty()) {
+    alignment = find_alignment(directory, alignment.name, options.progress);
+  }
+  return std::make_unique<DirectorySource>(directory, std::move(aligned));
+}
+
+Alignment find_alignment(const std::filesystem::path& directory, const std::string& name,
+                         const std::function<void(double)>& progress) {
+  // Of all processes and times, so that every selection has the same axis.
+  const DirectorySource source(directory, {.selection = {.include = {name}}, .progress = progress});
+  return align_hosts(source, source.boots(), name);
 }
 
 }  // namespace pushpop::trace

@@ -29,4 +29,8 @@ class RecordingSource : public Source {
 std::unique_ptr<RecordingSource> open_recording(const std::filesystem::path& directory,
                                                 const OpenOptions& options = {});
 
+/// What open_recording() does first if it is given an event's name and no shifts. It takes a scan.
+Alignment find_alignment(const std::filesystem::path& directory, const std::string& name,
+                         const std::function<void(double)>& progress);
+
 }  // namespace pushpop::trace

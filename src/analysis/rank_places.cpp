@@ -1,0 +1,54 @@
+#include "analysis/rank_places.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace pushpop::analysis {
+namespace {
+
+/// The oldest that lived when the newest began: not a data loader that it forked, and not what ran
+/// before a restart.
+const trace::Process* main_process(std::vector<const trace::Process*> processes) {
+  std::ranges::stable_sort(processes, {}, &trace::Process::start_ns);
+  return *std::find_if(processes.begin(), processes.end() - 1, [&](const trace::Process* process) {
+    return shown_fate(*process) == trace::Fate::running ||
+           process->end_ns > processes.back()->start_ns;
+  });
+}
+
+std::size_t prominence(const ThreadStack& stack) {
+  const bool is_main = stack.thread->tid == stack.thread->process->pid;
+  return is_main && !stack.open.empty() ? SIZE_MAX : stack.open.size();
+}
+
+}  // namespace
+
+std::vector<RankPlace> place_ranks(const Stacks& stacks) {
+  std::map<std::int32_t, std::vector<const trace::Process*>> by_rank;
+  for (const trace::Process* process : stacks.processes) {
+    if (process->rank) by_rank[*process->rank].push_back(process);
+  }
+  std::map<const trace::Process*, const ThreadStack*> leading;
+  for (const ThreadStack& stack : stacks.threads) {
+    const ThreadStack*& best = leading[stack.thread->process];
+    if (best == nullptr || prominence(stack) > prominence(*best)) best = &stack;
+  }
+
+  std::map<StackKey, std::size_t> indices;
+  std::vector<RankPlace> places;
+  for (const auto& [rank, processes] : by_rank) {
+    const trace::Process* const process = main_process(processes);
+    RankPlace place{.fate = shown_fate(*process)};
+    if (const ThreadStack* const stack = leading[process]) place.open = stack->open;
+    const auto [index, is_new] =
+        indices.try_emplace(stack_key(*process, place.open), places.size());
+    if (is_new) places.push_back(place);
+    places[index->second].ranks.push_back(rank);
+  }
+  std::stable_sort(places.begin(), places.end(), [](const RankPlace& a, const RankPlace& b) {
+    return a.ranks.size() > b.ranks.size();
+  });
+  return places;
+}
+
+}  // namespace pushpop::analysis

@@ -1,0 +1,58 @@
+// How each range's time is spread over a job's ranks, and which rank holds the others up.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/summary.hpp"
+#include "analysis/table.hpp"
+
+namespace pushpop::analysis {
+
+/// One rank's instances of one range, over all its processes and threads.
+struct RankShare {
+  const trace::Process* process = nullptr;  ///< One that has the rank.
+  std::uint64_t count = 0;
+  __int128 start_sum = 0, end_sum = 0;
+  TotalNanos total_ns = 0;
+
+  std::int32_t rank() const { return process->rank.value_or(0); }
+  void add(trace::Nanos start_ns, trace::Nanos end_ns, trace::Nanos spent_ns) {
+    merge({nullptr, 1, start_ns, end_ns, TotalNanos(spent_ns)});
+  }
+  void merge(const RankShare& other) {
+    count += other.count;
+    start_sum += other.start_sum;
+    end_sum += other.end_sum;
+    total_ns += other.total_ns;
+  }
+};
+
+struct Straggler {
+  const trace::Process* process = nullptr;
+  TotalNanos lag_ns = 0;  ///< How far its total is from the median of the others.
+  bool is_waited_for =
+      false;  ///< It spends least here, as it comes last. Otherwise it spends most.
+};
+
+struct RankSpread {
+  std::string name;
+  std::string domain;
+  Style style = Style::push_pop;
+  bool on_gpu = false;
+  std::vector<RankShare> shares;  ///< Of the ranks that have the range, smallest total first.
+  std::optional<Straggler> straggler;
+};
+
+/// Of shares that are in order.
+TotalNanos median_total(std::span<const RankShare> shares);
+
+/// Fills in each row's straggler, if it has one.
+void find_stragglers(std::span<RankSpread> rows);
+
+/// `stats -r ranks`. Throws trace::Error if no process has a rank.
+Table ranks_table(const trace::Source& source, const SummaryOptions& options);
+
+}  // namespace pushpop::analysis

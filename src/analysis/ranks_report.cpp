@@ -1,0 +1,195 @@
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "analysis/gatherer.hpp"
+#include "analysis/rank_spread.hpp"
+#include "analysis/table_of.hpp"
+#include "trace/error.hpp"
+
+namespace pushpop::analysis {
+namespace {
+
+/// What a RankShare is of.
+struct ShareKey {
+  NameId name;
+  std::uint32_t process;  ///< The first with the rank.
+  Style style = Style::push_pop;
+  bool on_gpu = false;
+
+  std::uint64_t packed() const {
+    return IdMap::pair(name, process << 2 | std::uint32_t(style) << 1 | std::uint32_t(on_gpu));
+  }
+  static ShareKey unpack(std::uint64_t key) {
+    const auto [name, rest] = IdMap::unpair(key);
+    return {name, rest >> 2, Style(rest >> 1 & 1), (rest & 1) != 0};
+  }
+};
+
+using RankShares = EntriesByKey<RankShare>;
+
+/// For each process, the first with its rank.
+std::vector<std::uint32_t> first_of_each_rank(const trace::Source& source) {
+  std::map<std::optional<std::int32_t>, std::uint32_t> first_by_rank;
+  std::vector<std::uint32_t> firsts;
+  for (const trace::Process& process : source.processes()) {
+    firsts.push_back(first_by_rank.try_emplace(process.rank, process.index).first->second);
+  }
+  if (first_by_rank.size() == 1 && first_by_rank.contains(std::nullopt)) {
+    throw trace::Error(
+        "no process has a rank. Ranks come from torchrun, Open MPI, MPICH and Slurm; under any "
+        "other launcher, set RANK in each process before it uses NVTX");
+  }
+  return firsts;
+}
+
+void add_cpu_shares(const trace::Batch& batch, std::span<const NameId> names, std::uint32_t process,
+                    RankShares& shares) {
+  std::vector<RankShare*> by_label(names.size());
+  for (const trace::Range& range : batch.ranges) {
+    RankShare*& share = by_label[range.label];
+    if (share == nullptr) [[unlikely]] {
+      share = &shares.at(ShareKey{names[range.label], process}.packed());
+    }
+    share->add(range.start_ns, range.end_ns, duration_of(range));
+  }
+  for (const trace::AsyncRange& range : batch.async_ranges) {
+    if (!is_start_end(range)) continue;
+    shares.at(ShareKey{names[range.label], process, Style::start_end}.packed())
+        .add(range.start_ns, range.end_ns, duration_of(range));
+  }
+}
+
+void add_gpu_share(NameId name, std::uint32_t process, Style style, const GpuTime& time,
+                   RankShares& shares) {
+  if (!time) return;
+  shares.at(ShareKey{name, process, style, true}.packed())
+      .add(time.start_ns, time.end_ns, time.busy_ns);
+}
+
+std::vector<RankSpread> spreads_of(const RankShares& shares, const NameTable& names,
+                                   const trace::Source& source) {
+  std::vector<RankSpread> rows;
+  IdMap row_ids;
+  for (std::uint32_t id = 0; id < shares.ids.size(); ++id) {
+    const ShareKey key = ShareKey::unpack(shares.ids.key(id));
+    const std::uint32_t row =
+        row_ids.find_or_add(ShareKey{key.name, 0, key.style, key.on_gpu}.packed());
+    if (row == rows.size()) {
+      rows.push_back({names[key.name].name, names[key.name].domain, key.style, key.on_gpu});
+    }
+    rows[row].shares.emplace_back(shares.entries[id]).process = &source.processes()[key.process];
+  }
+  for (RankSpread& row : rows) {
+    std::sort(row.shares.begin(), row.shares.end(), [](const RankShare& a, const RankShare& b) {
+      return std::pair(a.total_ns, a.rank()) < std::pair(b.total_ns, b.rank());
+    });
+  }
+  find_stragglers(rows);
+  const auto weight = [](const RankSpread& row) {
+    return std::pair(row.straggler ? row.straggler->lag_ns : 0, row.shares.back().total_ns);
+  };
+  std::sort(rows.begin(), rows.end(), [&](const RankSpread& a, const RankSpread& b) {
+    return std::forward_as_tuple(weight(b), a.domain, a.name, a.style, a.on_gpu) <
+           std::forward_as_tuple(weight(a), b.domain, b.name, b.style, b.on_gpu);
+  });
+  return rows;
+}
+
+void add_spread_columns(TableOf<RankSpread>& table) {
+  using Row = RankSpread;
+  const auto counts = [](const Row& row) {
+    const auto [least, most] = std::ranges::minmax(row.shares, {}, &RankShare::count);
+    return std::pair(least.count, most.count);
+  };
+  const auto counts_differ = [=](const Row& row) {
+    return counts(row).first != counts(row).second;
+  };
+  const char* const max_count = table.heading_if_any("Max count", counts_differ);
+  table.add({"ranks", "Ranks", Unit::count}, [](const Row& row) { return row.shares.size(); });
+  table.add({"min_count", *max_count != 0 ? "Min count" : "Count", Unit::count},
+            [=](const Row& row) { return counts(row).first; });
+  table.add({"max_count", max_count, Unit::count},
+            [=](const Row& row) { return counts(row).second; });
+  table.add({"min_ns", "Min", Unit::nanoseconds},
+            [](const Row& row) { return Total{row.shares.front().total_ns}; });
+  table.add({"median_ns", "Median", Unit::nanoseconds},
+            [](const Row& row) { return Total{median_total(row.shares)}; });
+  table.add({"max_ns", "Max", Unit::nanoseconds},
+            [](const Row& row) { return Total{row.shares.back().total_ns}; });
+  table.add({"min_rank"}, [](const Row& row) { return std::int64_t{row.shares.front().rank()}; });
+  table.add({"max_rank"}, [](const Row& row) { return std::int64_t{row.shares.back().rank()}; });
+}
+
+void add_straggler_columns(TableOf<RankSpread>& table, bool has_hosts) {
+  const auto of_straggler = [](auto get) {
+    return
+        [=](const RankSpread& row) { return row.straggler ? Cell(get(*row.straggler)) : Cell(); };
+  };
+  using Odd = const Straggler&;
+  table.add({"straggler"},
+            of_straggler([](Odd odd) { return std::int64_t{odd.process->rank.value_or(0)}; }));
+  table.add({"straggler_host"}, of_straggler([](Odd odd) { return odd.process->host; }));
+  table.add({"reason"}, of_straggler([](Odd odd) {
+              return std::string(odd.is_waited_for ? "waited_for" : "slowest");
+            }));
+  table.add({"lag_ns", "Lag", Unit::nanoseconds},
+            of_straggler([](Odd odd) { return Total{odd.lag_ns}; }));
+  table.add({"", "Straggler"}, of_straggler([=](Odd odd) {
+              return "rank " + std::to_string(odd.process->rank.value_or(0)) +
+                     (has_hosts ? " on " + odd.process->host : "") +
+                     (odd.is_waited_for ? " is waited for" : " is slowest");
+            }));
+}
+
+}  // namespace
+
+Table ranks_table(const trace::Source& source, const SummaryOptions& options) {
+  const std::vector<std::uint32_t> firsts = first_of_each_rank(source);
+  const Attribution gpu(source, options.attribution);
+  const bool has_gpu_work = gpu.has_work();
+  NameTable names(options.names);
+  trace::Scan scan{.payloads = false};
+  std::vector<LabelResolver> labels(scan.workers, LabelResolver(names));
+  Gatherer<RankShare> gatherer(scan.workers);
+  scan.take = [&](unsigned worker, const trace::Batch& batch) {
+    if (!batch.thread->process->rank) return;
+    const std::uint32_t process = firsts[batch.thread->process->index];
+    const std::span<const NameId> ids = labels[worker].resolve(batch);
+    RankShares& shares = gatherer.begin_batch(worker);
+    add_cpu_shares(batch, ids, process, shares);
+    if (!has_gpu_work) return;
+    Attribution::Cursor cursor(gpu, *batch.thread);
+    for (const trace::Range& range : batch.ranges) {
+      add_gpu_share(ids[range.label], process, Style::push_pop, cursor.time_of(range), shares);
+    }
+    for (const trace::AsyncRange& range : batch.async_ranges) {
+      add_gpu_share(ids[range.label], process, Style::start_end, cursor.time_of(range), shares);
+    }
+  };
+  trace::Anomalies anomalies = source.scan(scan);
+  RankShares shares = gatherer.finish();
+  gpu.for_each_replayed_range([&](const ReplayedRange& range) {
+    if (!range.process->rank) return;
+    const NameId name = names.intern(range.path.back()->domain, range.path.back()->name).id;
+    add_gpu_share(name, firsts[range.process->index], Style::push_pop, range.time, shares);
+  });
+  names.add_anomalies(anomalies);
+
+  using Row = RankSpread;
+  TableOf<Row> table(spreads_of(shares, names, source));
+  table.add({"name"}, [](const Row& row) { return row.name; });
+  table.add({"domain"}, [](const Row& row) { return row.domain; });
+  table.add({"style"}, [](const Row& row) { return std::string(style_name(row.style)); });
+  table.add({"time"}, [](const Row& row) { return std::string(row.on_gpu ? "gpu" : "cpu"); });
+  add_spread_columns(table);
+  add_straggler_columns(table, std::ranges::any_of(source.processes(), [&](const auto& process) {
+                          return process.host != source.processes().front().host;
+                        }));
+  table.add({"", "Range"}, [](const Row& row) {
+    return row_title(row.domain, row.name, row.style) + (row.on_gpu ? " (GPU)" : "");
+  });
+  return std::move(table).finish(std::move(anomalies));
+}
+
+}  // namespace pushpop::analysis

@@ -1,0 +1,56 @@
+#include "cli/job.hpp"
+
+#include <fmt/core.h>
+#include <sys/socket.h>
+
+#include <fstream>
+
+#include "format/bytes.hpp"
+#include "settings/ranks.hpp"
+
+namespace pushpop::cli {
+namespace {
+
+/// MPICH's launcher sets no variable that names the job. But its proxy on each host, the other end
+/// of PMI_FD, has the address of the one `mpiexec` among its arguments.
+std::string address_of_hydra() {
+  const auto descriptor = settings::number_in_variable("PMI_FD");
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (!descriptor || getsockopt(*descriptor, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return {};
+  std::ifstream arguments(fmt::format("/proc/{}/cmdline", peer.pid));
+  for (std::string word; std::getline(arguments, word, '\0');) {
+    if (word == "--control-port" && std::getline(arguments, word, '\0')) return word;
+  }
+  return {};
+}
+
+std::uint64_t job_id(const settings::Launcher& launcher, std::int32_t size) {
+  std::string identity = fmt::format("{} {} {}", launcher.rank, size, address_of_hydra());
+  for (const char* const name : launcher.identity) {
+    const char* const value = name != nullptr ? std::getenv(name) : nullptr;
+    identity += fmt::format("\n{}", value != nullptr ? value : "");
+  }
+  return format::checksum(identity);
+}
+
+}  // namespace
+
+std::optional<trace::JobMember> find_job(const std::string& name) {
+  std::optional<trace::JobMember> member;
+  for (const settings::Launcher& launcher : settings::launchers) {
+    const auto rank = settings::number_in_variable(launcher.rank);
+    const auto size = settings::number_in_variable(launcher.size);
+    if (!rank || !size) continue;
+    if (*size > 1) member = {.job = job_id(launcher, *size), .rank = *rank, .size = *size};
+    break;
+  }
+  if (!name.empty()) {
+    if (!member) member.emplace();
+    member->job = format::checksum(name);
+    member->may_return = true;
+  }
+  return member;
+}
+
+}  // namespace pushpop::cli

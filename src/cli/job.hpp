@@ -1,0 +1,14 @@
+// Whether this command is one of many that a launcher started for the same job.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "trace/recording/claim.hpp"
+
+namespace pushpop::cli {
+
+/// `name` is that of --job, or empty. No result means that the command is on its own.
+std::optional<trace::JobMember> find_job(const std::string& name);
+
+}  // namespace pushpop::cli

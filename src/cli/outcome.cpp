@@ -1,0 +1,113 @@
+#include "cli/outcome.hpp"
+
+#include <fmt/core.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <cstring>
+
+#include "analysis/stacks.hpp"
+#include "cli/input.hpp"
+#include "cli/summary.hpp"
+#include "export/stacks.hpp"
+#include "export/text.hpp"
+#include "trace/recording/directory.hpp"
+#include "trace/recording/recording_source.hpp"
+
+namespace pushpop::cli {
+namespace {
+
+void tell(const std::string& line) {
+  std::fputs(("pushpop: " + exports::terminal_safe(line) + "\n").c_str(), stderr);
+}
+
+std::string why_capture_never_fired(const RecorderOptions& recorder,
+                                    const trace::RecordingOutline& outline) {
+  if (outline.capture_instances != 0) {
+    return fmt::format(
+        "the window never opened: '{}' began {} time{}, and --instances starts at {}",
+        recorder.capture, outline.capture_instances, outline.capture_instances == 1 ? "" : "s",
+        recorder.first_instance);
+  }
+  std::string near_misses;
+  for (const std::string& name : outline.near_misses) {
+    near_misses += fmt::format("{} '{}'{}", near_misses.empty() ? ". Near misses:" : ",", name,
+                               name == recorder.capture ? " (a mark, not a range)" : "");
+  }
+  return fmt::format("the window never opened: no range was named '{}'{}", recorder.capture,
+                     near_misses);
+}
+
+std::string why_empty(const RecorderOptions& recorder, const trace::RecordingOutline& outline) {
+  if (outline.processes == 0) {
+    if (!trace::list_recording(recorder.directory).failures.empty())
+      return "the processes that used NVTX could not write their files";
+    if (!recorder.ranks.empty()) return "no process that used NVTX had one of the --ranks";
+    return "no process used NVTX, or none could write here. Many libraries emit it only when "
+           "asked, as PyTorch does under emit_nvtx()";
+  }
+  if (!outline.any_window_opened) {
+    if (!recorder.capture.empty() &&
+        outline.capture_instances < std::max<std::uint64_t>(recorder.first_instance, 1)) {
+      return why_capture_never_fired(recorder, outline);
+    }
+    if (recorder.paused) return "the window never opened: --paused waits for `pushpop start DIR`";
+    return "the window never opened while the program used NVTX. Check --delay and --duration";
+  }
+  if (outline.any_filtered)
+    return "all ranges and marks were filtered out. Check --include and --exclude";
+  return "NVTX was used, but for no range or mark while recording was on";
+}
+
+void print_death(const std::string& directory, std::string_view who, int signal,
+                 trace::Selection selection) {
+  tell(fmt::format("{} died of signal {} ({})", who, signal, strsignal(signal)));
+  const auto open_ranges = trace::open_recording(
+      directory, {.selection = std::move(selection), .only_open_ranges = true});
+  exports::print_stacks(analysis::find_stacks(*open_ranges), stderr);
+}
+
+void print_own_outcome(const RecorderOptions& recorder, int status) {
+  const auto source = Input{recorder.directory}.open();
+  const bool has_events = print_short_summary(*source);
+  if (WIFSIGNALED(status)) print_death(recorder.directory, "the program", WTERMSIG(status), {});
+  if (!has_events && !source->has_gpu_records()) {
+    const auto outline = trace::open_recording(recorder.directory)->outline();
+    return tell("no range or mark was recorded: " + why_empty(recorder, outline));
+  }
+  const std::string directory = shell_quoted(recorder.directory);
+  tell(fmt::format("recorded to {0}. Next: pushpop view {0}, or pushpop stats {0}", directory));
+}
+
+/// No summary: the other ranks may still run, and a thousand of them must not each read it all.
+void print_rank_outcome(const RecorderOptions& recorder, const trace::JobMember& member,
+                        int status) {
+  const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+  // Launchers send these to every rank.
+  const bool was_stopped = signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
+  if (signal != 0 && member.size == 1) {
+    print_death(recorder.directory, "the program", signal, {});
+  } else if (signal != 0 && !was_stopped) {
+    print_death(recorder.directory, fmt::format("rank {}", member.rank), signal,
+                {.ranks = {{member.rank, member.rank}}});
+  }
+  if (member.rank != 0) return;
+  tell(fmt::format(
+      "the job's ranks record to {0}. Next: pushpop stats {0} -r ranks, or pushpop stacks {0}",
+      shell_quoted(recorder.directory)));
+}
+
+}  // namespace
+
+void print_outcome(const RecorderOptions& recorder, const std::optional<trace::JobMember>& member,
+                   int status) try {
+  if (member) {
+    print_rank_outcome(recorder, *member, status);
+  } else {
+    print_own_outcome(recorder, status);
+  }
+} catch (const std::exception& error) {
+  tell(error.what());
+}
+
+}  // namespace pushpop::cli

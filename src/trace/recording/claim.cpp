@@ -1,0 +1,148 @@
+// Ranks agree through exclusive creation and renaming alone, since cluster file systems may have no
+// locks. The first to create ID.claiming clears the directory, writes a random run number into that
+// file and renames it to ID.job. Every rank then creates its seat, an empty file named by its rank
+// and the run.
+#include "trace/recording/claim.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <cstring>
+#include <thread>
+
+#include "settings/host.hpp"
+#include "trace/error.hpp"
+#include "trace/recording/directory.hpp"
+#include "trace/recording/input_file.hpp"
+#include "trace/recording/own_file.hpp"
+
+namespace pushpop::trace {
+namespace {
+
+bool create_private_directories(const std::filesystem::path& directory) {
+  std::error_code error;
+  const mode_t old_mask = umask(077);
+  const bool is_new = std::filesystem::create_directories(directory, error);
+  umask(old_mask);
+  if (error) {
+    throw Error(fmt::format("cannot create '{}': {}. Choose another directory with -o",
+                            directory.string(), error.message()));
+  }
+  return is_new;
+}
+
+void clear_recording(const std::filesystem::path& directory, bool overwrite,
+                     const std::filesystem::path& own_claim = {}) {
+  std::vector<std::filesystem::path> paths = list_recording(directory).all;
+  std::erase(paths, own_claim);
+  if (!overwrite && !std::all_of(paths.begin(), paths.end(), is_mark_of_env)) {
+    throw Error(
+        fmt::format("'{}' already holds a recording. Add -f to overwrite it, or choose "
+                    "another directory with -o",
+                    directory.string()));
+  }
+  // Before the seats, so that a rank that finds its old seat free also finds that run ended.
+  std::partition(paths.begin(), paths.end(),
+                 [](const auto& path) { return path.extension() == format::job_ending; });
+  // Removed, not emptied: a process that still has one mapped must not get a SIGBUS.
+  for (const std::filesystem::path& path : paths) {
+    std::error_code error;
+    if (!std::filesystem::remove(path, error) && error) {
+      throw Error(fmt::format("cannot remove '{}': {}", path.string(), error.message()));
+    }
+  }
+}
+
+/// False if it was there already.
+bool create_exclusively(const std::filesystem::path& path) {
+  const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+  if (descriptor >= 0) return close(descriptor), true;
+  if (errno == EEXIST) return false;
+  throw Error(
+      fmt::format("cannot write to '{}': {}", path.parent_path().string(), std::strerror(errno)));
+}
+
+class SharedDirectory {
+ public:
+  SharedDirectory(const std::filesystem::path& directory, const JobMember& member)
+      : directory_(directory),
+        member_(member),
+        job_file_(directory / fmt::format("{:016x}{}", member.job, format::job_ending)),
+        claim_(directory / fmt::format("{:016x}{}", member.job, format::claiming_ending)) {}
+
+  void join(bool overwrite) const {
+    using namespace std::chrono_literals;
+    const auto deadline = std::chrono::steady_clock::now() + 120s;
+    for (auto pause = 2ms;; pause = std::min(2 * pause, 200ms)) {
+      const std::uint64_t run = current_run();
+      if (run != 0 && take_seat(run)) return;
+      if (create_exclusively(claim_)) {
+        replace_run(run, overwrite);
+      } else if (std::chrono::steady_clock::now() < deadline) {
+        std::this_thread::sleep_for(pause);
+      } else {
+        throw Error(
+            fmt::format("another rank began to prepare '{}' and never finished. Remove '{}'",
+                        directory_.string(), claim_.string()));
+      }
+    }
+  }
+
+ private:
+  /// 0 if the directory is not this job's.
+  std::uint64_t current_run() const { return InputFile(job_file_).read_as<std::uint64_t>(0); }
+
+  bool take_seat(std::uint64_t run) const {
+    if (member_.may_return) return true;
+    const std::filesystem::path seat =
+        directory_ / fmt::format("{}-{:016x}{}", member_.rank, run, format::seat_ending);
+    if (!create_exclusively(seat)) return false;
+    if (current_run() == run) return true;
+    unlink(seat.c_str());
+    return false;
+  }
+
+  /// For the holder of the claim, which it gives up.
+  void replace_run(std::uint64_t old_run, bool overwrite) const try {
+    if (current_run() != old_run) {
+      unlink(claim_.c_str());
+      return;
+    }
+    clear_recording(directory_, overwrite, claim_);
+    const std::uint64_t run = settings::own_header().id | 1;
+    OwnFile(claim_, 0).append(format::bytes_of(run));
+    std::filesystem::rename(claim_, job_file_);
+  } catch (const std::exception&) {
+    unlink(claim_.c_str());
+    throw;
+  }
+
+  std::filesystem::path directory_;
+  JobMember member_;
+  std::filesystem::path job_file_, claim_;
+};
+
+}  // namespace
+
+bool claim_directory(const std::filesystem::path& directory, bool overwrite,
+                     const std::optional<JobMember>& member) {
+  const bool is_new = create_private_directories(directory);
+  if (member) {
+    SharedDirectory(directory, *member).join(overwrite);
+  } else {
+    clear_recording(directory, overwrite);
+  }
+  return is_new;
+}
+
+bool is_mark_of_env(const std::filesystem::path& path) {
+  const auto header = read_header(path).header;
+  return header && header->kind == format::FileKind::launch && header->start.monotonic_ns == 0;
+}
+
+}  // namespace pushpop::trace

@@ -1,0 +1,80 @@
+"""Jobs of many ranks, with this module as their launcher."""
+
+import contextlib
+import os
+import signal
+import subprocess
+
+import pytest
+from harness import PUSHPOP, Recording, run
+
+
+def need_namespaces(*command):
+    if run(*command, "true", status=None).returncode:
+        pytest.skip("this user may not make namespaces")
+    return command
+
+
+def on_loopback():
+    """Goes before a real launcher, some of which listen on every interface that they find."""
+    return *need_namespaces("unshare", "-Urn"), "sh", "-c", 'ip link set lo up && exec "$@"', "sh"
+
+
+def ranks_of(recording, *options):
+    return sorted({event["rank"] for event in recording.ranges(*options)})
+
+
+def verdicts(recording, *options):
+    rows = recording.rows("-r", "ranks", *options)
+    return {name: (row["straggler"], row["reason"]) for name, row in rows.items()}
+
+
+def slurm(rank, size, step=0):
+    variables = {"PROCID": rank, "STEP_NUM_TASKS": size, "JOB_ID": 4711, "STEP_ID": step}
+    return {f"SLURM_{name}": str(value) for name, value in variables.items()}
+
+
+class Ranks(Recording):
+    """Starts `command(rank)` for each of the `environments`, and kills what is left at the end."""
+
+    def __init__(self, path, environments, command):
+        super().__init__(path)
+        self.processes = [
+            subprocess.Popen(
+                [str(word) for word in command(rank)],
+                env=os.environ | environment,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                text=True,
+                start_new_session=True,
+            )
+            for rank, environment in enumerate(environments)
+        ]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for rank, process in enumerate(self.processes):
+            if process.returncode is None:
+                self.kill(rank)
+
+    def ready(self):
+        assert all(process.stdout.readline() == "ready\n" for process in self.processes)
+
+    def kill(self, rank):
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self.processes[rank].pid, signal.SIGKILL)
+        self.processes[rank].communicate()
+
+    def finish(self):
+        """Each rank's exit status and standard error."""
+        errors = [process.communicate(".", timeout=60)[1] for process in self.processes]
+        return [process.returncode for process in self.processes], errors
+
+
+def srun(path, size, *command, step=0, options=()):
+    """One `pushpop record` for each rank, all at once."""
+    words = [PUSHPOP, "record", "-o", path, *options, "--", *command]
+    return Ranks(path, [slurm(rank, size, step) for rank in range(size)], lambda _: words)

@@ -1,0 +1,129 @@
+"""Recordings of several hosts, which have their own names, boots, clocks and pids."""
+
+import re
+import shutil
+
+import pytest
+from harness import Recording, program, pushpop
+from ranks.jobs import Ranks, need_namespaces
+from recorder.actor import ACTOR, exported, stacks
+
+pytestmark = pytest.mark.sanitize
+
+SECOND = 10**9
+BARRIER = "wait; mark barrier; push sync; pop"
+
+
+def record_hosts(folder, *hosts):
+    """Each host is its name, its wall clock's error in seconds, and a script that ends in 3 waits.
+
+    They record to their own disks, under the same pid, and are merged by copying.
+    """
+    unshare = need_namespaces("unshare", "-UrmupfT", "--mount-proc")
+    setup = """mount --bind "$0" /proc/sys/kernel/random/boot_id; hostname "$1"
+        WALL_CLOCK_ERROR=$2 LD_PRELOAD=$3 "$4" "$5"; true"""
+
+    def command(rank):
+        host, error, script = hosts[rank]
+        boot_id = folder / f"{host}.boot_id"
+        boot_id.write_text(host)
+        words = [boot_id, host, error, program("libwrong_wall_clock.so"), ACTOR, script]
+        return [*unshare, f"--monotonic={5000 * rank}", "sh", "-c", setup, *words]
+
+    environments = [exported(folder / h[0]) | {"RANK": str(rank)} for rank, h in enumerate(hosts)]
+    with Ranks(folder / "all", environments, command) as job:
+        for _ in range(3):
+            job.ready()
+            for process in job.processes:
+                process.stdin.write(".")
+                process.stdin.flush()
+        job.finish()
+    for host, *_ in hosts:
+        shutil.copytree(folder / host, job.path, dirs_exist_ok=True)
+    return Recording(job.path)
+
+
+@pytest.fixture(scope="module")
+def job(tmp_path_factory):
+    script = f"repeat 3 {{ {BARRIER} }}"
+    return record_hosts(
+        tmp_path_factory.mktemp("hosts"),
+        ("a", 0, f"mark only_a; {script}"),
+        ("b", -5, f"{script}; push stuck; raise 9"),
+    )
+
+
+def gap(job, kind, key, name, *options):
+    """The median of how much later host a saw each instance."""
+    events = job.events(kind, "--include", name, *options)
+    a, b = ([event[key] for event in events if event["host"] == host] for host in "ab")
+    return sorted(x - y for x, y in zip(a, b, strict=True))[1]
+
+
+def test_equal_pids_stay_apart(job):
+    events = job.ranges("--include", "sync")
+    assert len({event["pid"] for event in events}) == 1
+    assert sorted((e["host"], e["rank"]) for e in events) == [("a", 0)] * 3 + [("b", 1)] * 3
+    assert job.rows("-r", "ranks")["sync"]["ranks"] == 2
+
+
+def test_wall_clocks_align_hosts_by_default(job):
+    assert gap(job, "mark", "start_ns", "barrier") == pytest.approx(5 * SECOND, abs=SECOND / 2)
+    assert job.anomalies() == {"stale_view": 1, "aligned_by_wall_clock": 2}
+    assert "aligned by their wall clocks" in pushpop("stats", job).stderr
+
+
+def test_a_mark_or_a_range_end_aligns_them_better(job):
+    assert gap(job, "mark", "start_ns", "barrier", "--align", "barrier") == 0
+    assert gap(job, "range", "end_ns", "sync", "--align", "sync") == 0
+    assert min(event["start_ns"] for event in job.events("mark", "--align", "sync")) >= 0
+    errors = pushpop("stats", job, "--align", "barrier").stderr
+    apart_ms = float(re.search(r"'barrier': the wall clocks were up to (\S+) ms", errors)[1])
+    assert apart_ms == pytest.approx(5000, abs=500) and "by their wall clocks" not in errors
+
+
+def test_every_selection_has_the_same_axis(job):
+    everything = job.ranges("--align", "barrier")
+    for rank in (0, 1):
+        part = job.ranges("--align", "barrier", "--ranks", rank, "--exclude", "barrier")
+        assert part == [event for event in everything if event["rank"] == rank]
+
+
+def test_a_host_without_the_event_keeps_its_wall_clock(job):
+    assert "b has no 'only_a'" in pushpop("stats", job, "--align", "only_a").stderr
+    assert "cannot align by 'x'" in pushpop("stats", job, "--align", "x", status=2).stderr
+
+
+def test_an_export_keeps_the_alignment(job, tmp_path):
+    exported = Recording(tmp_path / "job.sqlite")
+    pushpop("export", job, "--align", "barrier", "-o", exported)
+    marks = exported.events("mark")
+    assert len({mark["pid"] for mark in marks}) == 2
+    assert [m["start_ns"] for m in marks] == [
+        m["start_ns"] for m in job.events("mark", "--align", "barrier")
+    ]
+    assert "are fixed" in pushpop("stats", exported, "--align", "barrier", status=2).stderr
+
+
+def test_stacks_cannot_know_whether_a_rank_elsewhere_lives(job):
+    assert [(t["host"], t["alive"]) for t in stacks(job)["threads"]] == [("b", None)]
+    text = pushpop("stacks", job).stdout
+    assert float(re.search(r"on another host, no event for (\S+) s: rank 1", text)[1]) >= 5
+    assert text.endswith("rank 0 exited, rank 1 in stuck\n")
+
+
+@pytest.mark.no_sanitize
+@pytest.mark.filterwarnings("ignore::pushpop.AnomalyWarning")
+def test_python_and_dask_use_the_same_axis(job):
+    import dask
+    from python.built import pushpop
+
+    expected = [event["start_ns"] for event in job.events("mark", "--align", "barrier")]
+    assert sorted(pushpop.marks(job.path, align="barrier")["start_ns"].to_pylist()) == expected
+    with dask.config.set(scheduler="synchronous"):
+        frame = pushpop.to_dask(job.path, "marks", align="barrier", slices=3).compute()
+    assert sorted(frame.start_ns) == expected
+    for ranks in (1, [1], "1-9", range(1, 3)):
+        assert set(pushpop.marks(job.path, ranks=ranks)["host"].to_pylist()) == {"b"}
+    with pytest.raises(ValueError, match="ranks is empty"):
+        pushpop.marks(job.path, ranks=[])

@@ -1,0 +1,129 @@
+"""`stats -r ranks` and `stacks` on jobs."""
+
+import statistics
+from collections import Counter
+
+import pytest
+from harness import PUSHPOP, Recording, pushpop, run
+from ranks.jobs import Ranks
+from recorder.actor import ACTOR, exported, names, pairs, stacks
+
+pytestmark = pytest.mark.sanitize
+
+
+def start(path, size, script, *options):
+    variables = exported(path, *options)
+    environments = [variables | {"RANK": str(rank)} for rank in range(size)]
+    return Ranks(path, environments, lambda rank: [ACTOR, script(rank)])
+
+
+def headline(job, *options):
+    return pushpop("stacks", job, *options).stdout.splitlines()[-1]
+
+
+def test_the_spread_is_that_of_the_dump(tmp_path):
+    def script(rank):
+        return f"""start a; {pairs(1000 * rank + 1, "a")}; thread {{ push a; pop }}; join
+            fork {{ push a; pop }}; end; push only{rank}; raise 9"""
+
+    with start(tmp_path, 4, script) as job:
+        job.finish()
+    run(ACTOR, "push a; pop", env=exported(tmp_path / "other") | {"PUSHPOP_OUTPUT": str(tmp_path)})
+    middle = job.ranges()[3000]["start_ns"]
+    for options in ([], ["--from", middle + 1], ["--ranks", "1-3"]):
+        totals, counts = {}, {}
+        for event in job.ranges(*options):
+            if "rank" in event:
+                key = event["name"], event["style"]
+                totals.setdefault(key, Counter())[event["rank"]] += (
+                    event["end_ns"] - event["start_ns"]
+                )
+                counts.setdefault(key, Counter())[event["rank"]] += 1
+        rows = job.stats("-r", "ranks", *options)["rows"]
+        assert sorted((row["name"], row["style"]) for row in rows) == sorted(totals)
+        for row in rows:
+            total, count = (by[row["name"], row["style"]] for by in (totals, counts))
+            assert row["ranks"] == len(total)
+            assert row["min_ns"] == total[row["min_rank"]] == min(total.values())
+            assert row["max_ns"] == total[row["max_rank"]] == max(total.values())
+            assert row["median_ns"] == int(statistics.median(total.values()))
+            assert (row["min_count"], row["max_count"]) == (
+                min(count.values()),
+                max(count.values()),
+            )
+
+
+def test_a_recording_without_ranks_is_explained(record):
+    result = pushpop("stats", record(ACTOR, "push a; pop"), "-r", "ranks", status=2)
+    assert "no process has a rank" in result.stderr
+
+
+def test_gpu_time_has_rows_of_its_own(tmp_path):
+    from gpu.test_fake_cupti import FAKE, python
+
+    if not FAKE.exists():
+        pytest.skip("cupti.h was not found")
+    variables = exported(tmp_path, "--gpu")
+    for rank, ns in enumerate([10_000_000, 50_000_000, 10_000_000]):
+        scene = python(f"with annotate('forward'): gpu.launch('k', ns={ns})\ngpu.synchronize()")
+        run(*scene, env=variables | {"RANK": str(rank)})
+    rows = {row["time"]: row for row in Recording(tmp_path).stats("-r", "ranks")["rows"]}
+    assert (rows["gpu"]["straggler"], rows["gpu"]["reason"]) == (1, "slowest")
+    assert rows["gpu"]["lag_ns"] == pytest.approx(40e6, rel=0.01)
+    assert rows["cpu"]["ranks"] == 3
+
+
+def test_a_hung_job_of_64_ranks_with_rings_and_few_descriptors(tmp_path):
+    def script(rank):
+        inner = "load_batch" if rank == 17 else "all_reduce"
+        return f"{pairs(2000)}; push step; push {inner}; wait"
+
+    with start(tmp_path, 64, script, "--ring", "256K") as job:
+        job.ready()
+        limited = ("prlimit", "--nofile=32", PUSHPOP)
+        text = run(*limited, "stacks", job).stdout
+        assert text.startswith("63 ranks, running: 0-16,18-63\n")
+        assert text.endswith("\n\n63 ranks in all_reduce, rank 17 in load_batch\n")
+        assert "128,000" in run(*limited, "stats", job).stdout
+
+        job.kill(3)
+        job.processes[5].communicate(".")
+        job.processes[6].communicate(".")
+        expected = (
+            "60 ranks in all_reduce, ranks 5 and 6 exited, rank 3 dead in all_reduce, rank 17"
+        )
+        assert headline(job) == f"{expected} in load_batch"
+        assert [(p["ranks"], p["state"], names(p["open"])) for p in stacks(job)["ranks"][1:]] == [
+            ([5, 6], "exited", []),
+            ([3], "dead", ["step", "all_reduce"]),
+            ([17], "running", ["step", "load_batch"]),
+        ]
+
+
+def test_a_rank_is_where_its_main_process_is_after_a_restart(tmp_path):
+    variables = exported(tmp_path)
+    run(ACTOR, "push before; raise 9", env=variables | {"RANK": "0"}, status=-9)
+    scripts = [
+        "push train; push wait; fork { push a; push b; push loader }; wait",
+        "barrier 2; push eval; push wait; thread { repeat 3 { push a }; meet; hang }; meet; wait",
+        "barrier 2; thread { push backward; meet; hang }; meet; mark m; wait",
+        "mark m; wait",
+        "push %1b[2J; wait",
+    ]
+    environments = [variables | {"RANK": str(rank)} for rank in range(5)]
+    with Ranks(tmp_path, environments, lambda rank: [ACTOR, scripts[rank]]) as job:
+        job.ready()
+        assert headline(job).split(", ") == [
+            "rank 0 in train > wait",
+            "rank 1 in eval > wait",
+            "rank 2 in backward",
+            "rank 3 in no range",
+            "rank 4 in \\x1b[2J",
+        ]
+
+
+def test_many_places_are_cut_short(tmp_path):
+    with start(tmp_path, 11, lambda rank: f"push r{rank}; raise 9") as job:
+        job.finish()
+    assert headline(job).endswith("rank 7 in r7, and 3 more elsewhere")
+    assert len(stacks(job)["ranks"]) == 11

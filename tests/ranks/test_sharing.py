@@ -1,0 +1,113 @@
+"""Many `pushpop record` commands on one directory, and the choice of ranks."""
+
+import signal
+
+import pytest
+from harness import PUSHPOP, Recording, pushpop, run
+from ranks.jobs import Ranks, ranks_of, slurm, srun
+from recorder.actor import ACTOR, counts, exported
+
+pytestmark = pytest.mark.sanitize
+
+
+def test_racing_ranks_replace_the_last_job_and_none_of_their_own(tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    # The same step twice: not every launcher tells its jobs apart.
+    for number, step in enumerate([0, 1, 1, 1]):
+        script = f"push job{number}; pop"
+        with srun(tmp_path, 24, ACTOR, script, step=step, options=["-f"]) as job:
+            statuses, errors = job.finish()
+        assert statuses == [0] * 24
+        assert "ranks record to" in errors[0] and errors[1:] == [""] * 23
+        assert (counts(job), ranks_of(job)) == ({f"job{number}": 24}, list(range(24)))
+        assert job.anomalies() == {}
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize("step", [0, 1])
+def test_every_rank_of_a_second_job_is_refused(tmp_path, step):
+    with srun(tmp_path, 8, ACTOR, "push first; pop") as job:
+        job.finish()
+    files = sorted(tmp_path.iterdir())
+    with srun(tmp_path, 8, ACTOR, "push second; pop", step=step) as job:
+        statuses, errors = job.finish()
+    assert statuses == [2] * 8 and all("Add -f" in error for error in errors)
+    assert (counts(job), sorted(tmp_path.iterdir())) == ({"first": 8}, files)
+
+
+def test_a_late_rank_joins_after_the_others_have_ended(tmp_path):
+    for rank in range(3):
+        pushpop("record", "-f", "-o", tmp_path, "--", ACTOR, "push a; pop", env=slurm(rank, 3))
+    assert ranks_of(Recording(tmp_path)) == [0, 1, 2]
+
+
+def test_ranks_agree_on_a_directory_if_none_is_named(tmp_path):
+    for step, rank in [(0, 0), (0, 1), (1, 0), (1, 1)]:
+        pushpop("record", "--", ACTOR, "push a; pop", env=slurm(rank, 2, step), cwd=tmp_path)
+    assert [ranks_of(Recording(path)) for path in tmp_path.iterdir()] == [[0, 1]] * 2
+
+
+def test_a_named_job_needs_no_launcher(tmp_path):
+    words = [PUSHPOP, "record", "--job", "night", "-o", tmp_path, "--", ACTOR, "push a; pop"]
+    with Ranks(tmp_path, [{}] * 6, lambda _: words) as job:
+        assert job.finish()[0] == [0] * 6
+    run(ACTOR, "push a; pop", env=exported(tmp_path, "--job", "night"))
+    pushpop("record", "--job", "day", "-o", tmp_path, "--", ACTOR, "push a; pop", status=2)
+    assert counts(job) == {"a": 7}
+
+
+def test_only_a_rank_that_dies_on_its_own_prints_its_stack(tmp_path):
+    def command(rank):
+        end = signal.SIGKILL if rank == 1 else signal.SIGTERM
+        return [PUSHPOP, "record", "-o", tmp_path, "--", ACTOR, f"push in{rank}; raise {end:d}"]
+
+    with Ranks(tmp_path, [slurm(rank, 3) for rank in range(3)], command) as job:
+        statuses, errors = job.finish()
+    assert statuses == [143, 137, 143] and errors[2] == ""
+    assert "rank 1 died of signal 9" in errors[1]
+    assert [name in errors[1] for name in ("in0", "in1", "in2")] == [False, True, False]
+
+
+@pytest.mark.parametrize(
+    "variables, rank",
+    [
+        ({"RANK": "3", "OMPI_COMM_WORLD_RANK": "1", "SLURM_PROCID": "2"}, 3),
+        ({"OMPI_COMM_WORLD_RANK": "1", "SLURM_PROCID": "2"}, 1),
+        ({"PMI_RANK": "4", "SLURM_PROCID": "2"}, 4),
+        ({"RANK": "-1", "SLURM_PROCID": "2"}, 2),
+        ({"RANK": "first"}, None),
+        ({"RANK": "99999999999"}, None),
+    ],
+)
+def test_the_innermost_launcher_gives_the_rank(record, variables, rank):
+    (event,) = record(ACTOR, "push a; pop", env=variables).ranges()
+    assert event.get("rank") == rank
+
+
+def test_ranks_are_chosen_when_recording_and_when_reading(tmp_path):
+    environment = exported(tmp_path, "--ranks", "0,2-4", "--ranks", "7")
+    for rank in [*range(9), ""]:
+        run(ACTOR, "push a; pop", env=environment | {"RANK": str(rank)})
+    job = Recording(tmp_path)
+    assert ranks_of(job) == [0, 2, 3, 4, 7] and len(list(tmp_path.glob("*.events"))) == 5
+    assert ranks_of(job, "--ranks", "1-3,7") == [2, 3, 7]
+
+
+def test_record_says_if_no_process_had_a_chosen_rank(tmp_path):
+    result = pushpop("record", "-o", tmp_path, "--ranks", "0", "--", ACTOR, "push a; pop")
+    assert "had one of the --ranks" in result.stderr
+
+
+@pytest.mark.parametrize("text", ["", "a", "1,", "-1", "3-1", "1-2-3", "1 2", "99999999999"])
+def test_a_bad_list_of_ranks(tmp_path, text):
+    for command in (["env", "-o"], ["stats"]):
+        assert "list of ranks" in pushpop(*command, tmp_path, "--ranks", text, status=2).stderr
+
+
+@pytest.mark.soak
+def test_ranks_give_up_on_one_that_was_killed_while_it_prepared_the_directory(tmp_path):
+    pushpop("record", "-o", tmp_path, "--", "true", env=slurm(0, 2))
+    (job_file,) = tmp_path.glob("*.job")
+    claim = job_file.rename(job_file.with_suffix(".claiming"))
+    result = pushpop("record", "-f", "-o", tmp_path, "--", "true", env=slurm(1, 2), status=2)
+    assert f"Remove '{claim}'" in result.stderr
