@@ -33,8 +33,8 @@ struct RankShare {
 struct Straggler {
   const trace::Process* process = nullptr;
   TotalNanos lag_ns = 0;  ///< How far its total is from the median of the others.
-  bool is_waited_for =
-      false;  ///< It spends least here, as it comes last. Otherwise it spends most.
+  /// It spends least here, as it comes last. Otherwise it spends most.
+  bool is_waited_for = false;
 };
 
 struct RankSpread {

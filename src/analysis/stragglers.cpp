@@ -70,7 +70,11 @@ void find_stragglers(std::span<RankSpread> rows) {
   // Times do not show the waiting if clocks disagree, a whole host is late, or the job hangs.
   std::set<const trace::Process*> slow;
   for (const RankSpread* row : work) {
-    if (row->straggler) slow.insert(row->straggler->process);
+    if (!row->straggler) continue;
+    const TotalNanos slow_ns = row->shares.back().total_ns - row->straggler->lag_ns / 2;
+    for (const RankShare& share : row->shares) {
+      if (share.total_ns >= slow_ns) slow.insert(share.process);
+    }
   }
   for (RankSpread* row : work) {
     const std::optional<Straggler> late = odd_one_out(*row, true, job_ns);

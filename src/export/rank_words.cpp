@@ -62,12 +62,10 @@ std::string places_in_words(std::span<const RankPlace> places) {
   std::string text;
   for (const RankPlace& place : shown) {
     text += (text.empty() ? "" : ", ") + ranks_in_words(place.ranks);
-    if (place.fate == trace::Fate::exited) {
-      text += " exited";
-    } else {
-      text += any_lives && place.fate == trace::Fate::vanished ? " dead in " : " in ";
-      text += distinct_path(place, shown);
-    }
+    const bool has_exited = place.fate == trace::Fate::exited;
+    if (has_exited) text += " exited";
+    if (any_lives && place.fate == trace::Fate::vanished) text += " dead";
+    if (!has_exited || !place.open.empty()) text += " in " + distinct_path(place, shown);
   }
   std::size_t others = 0;
   for (const RankPlace& place : places.subspan(shown.size())) others += place.ranks.size();

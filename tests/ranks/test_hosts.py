@@ -98,7 +98,8 @@ def test_an_export_keeps_the_alignment(job, tmp_path):
     exported = Recording(tmp_path / "job.sqlite")
     pushpop("export", job, "--align", "barrier", "-o", exported)
     marks = exported.events("mark")
-    assert len({mark["pid"] for mark in marks}) == 2
+    assert {(mark["host"], mark["rank"]) for mark in marks} == {("a", 0), ("b", 1)}
+    assert {mark["host"] for mark in exported.events("mark", "--ranks", 1)} == {"b"}
     assert [m["start_ns"] for m in marks] == [
         m["start_ns"] for m in job.events("mark", "--align", "barrier")
     ]
@@ -113,7 +114,7 @@ def test_stacks_cannot_know_whether_a_rank_elsewhere_lives(job):
 
 
 @pytest.mark.no_sanitize
-@pytest.mark.filterwarnings("ignore::pushpop.AnomalyWarning")
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_python_and_dask_use_the_same_axis(job):
     import dask
     from python.built import pushpop

@@ -64,12 +64,13 @@ def test_gpu_time_has_rows_of_its_own(tmp_path):
     if not FAKE.exists():
         pytest.skip("cupti.h was not found")
     variables = exported(tmp_path, "--gpu")
-    for rank, ns in enumerate([10_000_000, 50_000_000, 10_000_000]):
+    for rank, ns in enumerate([10_000_000, 300_000_000, 10_000_000]):
         scene = python(f"with annotate('forward'): gpu.launch('k', ns={ns})\ngpu.synchronize()")
         run(*scene, env=variables | {"RANK": str(rank)})
     rows = {row["time"]: row for row in Recording(tmp_path).stats("-r", "ranks")["rows"]}
     assert (rows["gpu"]["straggler"], rows["gpu"]["reason"]) == (1, "slowest")
-    assert rows["gpu"]["lag_ns"] == pytest.approx(40e6, rel=0.01)
+    busy = sorted(work["end_ns"] - work["start_ns"] for work in Recording(tmp_path).events("gpu"))
+    assert rows["gpu"]["lag_ns"] == busy[2] - (busy[0] + busy[1]) // 2
     assert rows["cpu"]["ranks"] == 3
 
 
@@ -89,12 +90,14 @@ def test_a_hung_job_of_64_ranks_with_rings_and_few_descriptors(tmp_path):
         job.kill(3)
         job.processes[5].communicate(".")
         job.processes[6].communicate(".")
-        expected = (
-            "60 ranks in all_reduce, ranks 5 and 6 exited, rank 3 dead in all_reduce, rank 17"
-        )
-        assert headline(job) == f"{expected} in load_batch"
+        assert headline(job).split(", ") == [
+            "60 ranks in all_reduce",
+            "ranks 5 and 6 exited in all_reduce",
+            "rank 3 dead in all_reduce",
+            "rank 17 in load_batch",
+        ]
         assert [(p["ranks"], p["state"], names(p["open"])) for p in stacks(job)["ranks"][1:]] == [
-            ([5, 6], "exited", []),
+            ([5, 6], "exited", ["step", "all_reduce"]),
             ([3], "dead", ["step", "all_reduce"]),
             ([17], "running", ["step", "load_batch"]),
         ]

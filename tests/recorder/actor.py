@@ -59,7 +59,8 @@ def exported(directory, *options):
     lines = pushpop("env", "-o", directory, *options).stdout
     shell = subprocess.run(["/bin/sh", "-c", lines + "env -0"], env={}, capture_output=True)
     variables = (os.fsdecode(entry).split("=", 1) for entry in shell.stdout.split(b"\0") if entry)
-    return {name: value for name, value in variables if name.startswith(("NVTX", "PUSHPOP"))}
+    ours = ("NVTX", "PUSHPOP", "CUDA")
+    return {name: value for name, value in variables if name.startswith(ours)}
 
 
 class Job(Recording):
