@@ -60,6 +60,7 @@ std::string members_in_words(const StackGroup& group) {
   for (const ThreadStack* stack : group) distinct.insert(stack->thread->process->rank);
   if (distinct.size() > 1 && !distinct.contains(std::nullopt)) {
     std::vector<std::int32_t> ranks;
+    ranks.reserve(distinct.size());
     for (const auto& rank : distinct) ranks.push_back(rank.value_or(0));
     const std::string threads =
         group.size() > ranks.size() ? format_count(group.size()) + " threads of " : "";

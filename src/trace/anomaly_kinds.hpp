@@ -54,7 +54,7 @@
   KIND(ring_overwritten, note, "Older blocks of events were overwritten by the ring", \
        "Raise --ring to look further back") \
   KIND(too_many_names, note, "There were more distinct names or call paths than a report keeps, so the later ones share rows", \
-       "Raise --max-names, or put what varies in a payload") \
+       "Run stats with a larger --max-names, or put what varies in a payload") \
   KIND(stale_view, note, "A process on another host may still be writing, so its newest events may be missing", \
        "Run pushpop on that host, or wait for the job to end") \
   KIND(aligned_by_wall_clock, note, "Hosts are aligned by their wall clocks, which may disagree", \

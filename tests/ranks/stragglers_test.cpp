@@ -20,8 +20,8 @@ class Stragglers : public testing::Test {
   void run(int ranks, int per_host, Nanos clock_error_ns, const std::function<Nanos(int)>& load) {
     processes.clear();
     rows.assign(3, {});
-    std::vector<Nanos> loads;
-    for (int rank = 0; rank < ranks; ++rank) loads.push_back(load(rank));
+    std::vector<Nanos> loads(ranks);
+    for (int rank = 0; rank < ranks; ++rank) loads[rank] = load(rank);
     const Nanos step_ns = std::ranges::max(loads) + reduce_ns;
     for (int rank = 0; rank < ranks; ++rank) {
       const int host = rank / per_host;
