@@ -6,7 +6,7 @@ steps = pushpop.ranges("run", name="step").to_pandas()
 """
 
 # The `pushpop` command starts through this package, so pyarrow is imported only where it is used.
-from pushpop._anomalies import Anomaly, AnomalyWarning, anomalies
+from pushpop._anomalies import Anomaly, AnomalyNote, AnomalyWarning, anomalies
 from pushpop._command import prefix
 from pushpop._dask import to_dask
 from pushpop._events import Kind, batches, counters, cuda_calls, gpu_work, marks, ranges
@@ -18,6 +18,7 @@ from pushpop._reports import reports, stats
 
 __all__ = [
     "Anomaly",
+    "AnomalyNote",
     "AnomalyWarning",
     "Error",
     "Filters",

@@ -22,7 +22,11 @@ class Anomaly:
 
 
 class AnomalyWarning(UserWarning):
-    """A result comes from a recording with an anomaly, which is `args[0]`."""
+    """A result comes from a recording with a mistake or a loss, which is `args[0]`."""
+
+
+class AnomalyNote(UserWarning):
+    """The same for a note, which is nobody's fault."""
 
 
 def anomalies(recording: StrPath, **filters: Unpack[Filters]) -> list[Anomaly]:
@@ -33,4 +37,6 @@ def anomalies(recording: StrPath, **filters: Unpack[Filters]) -> list[Anomaly]:
 def warn(found: Iterable[tuple[str, int, str, str]], stacklevel: int) -> None:
     """`stacklevel` counts from the caller."""
     for each in found:
-        warnings.warn(AnomalyWarning(Anomaly(*each)), stacklevel=stacklevel + 1)
+        anomaly = Anomaly(*each)
+        category = AnomalyNote if anomaly.severity == "note" else AnomalyWarning
+        warnings.warn(category(anomaly), stacklevel=stacklevel + 1)

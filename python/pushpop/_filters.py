@@ -26,6 +26,7 @@ class Filters(TypedDict, total=False):
     """Since the recording's start: nanoseconds, or text such as "1.5s". Ranges are clipped."""
     end: int | str | timedelta | None
     pid: int | Iterable[int] | None
+    host: str | Iterable[str] | None
     ranks: int | str | Iterable[int] | None
     """Numbers, or text such as "0,8-15"."""
     align: str | None
@@ -51,7 +52,7 @@ def _to_setting(keyword: str, value: object) -> Setting:
     values = [_to_text(each) for each in several]
     if keyword == "name":
         values = [re.sub(r"[\\*?[]", r"\\\g<0>", each) for each in values]
-    if not values and keyword in ("name", "include", "include_domain", "pid", "ranks"):
+    if not values and keyword in ("name", "include", "include_domain", "pid", "host", "ranks"):
         # To the reader an empty list means everything, the opposite of what a caller would expect.
         raise ValueError(f"{keyword} is empty, which would keep nothing; pass None to keep all")
     return keyword, option, values, False

@@ -127,7 +127,8 @@ Table memory_table(const trace::Source& source) {
   table.add({"allocations", "Allocations", Unit::count},
             [](const Row& row) { return row.allocations; });
   table.add({"peak_bytes", "Peak", Unit::bytes}, [](const Row& row) { return row.peak_bytes; });
-  table.add({"peak_ns", "Peak at", Unit::nanoseconds}, [](const Row& row) { return row.peak_ns; });
+  table.add({"peak_at_ns", "Peak at", Unit::nanoseconds},
+            [](const Row& row) { return row.peak_ns; });
   table.add({"unreleased_bytes", "Unreleased", Unit::bytes},
             [](const Row& row) { return row.last_bytes; });
   table.add({"unreleased_regions", "Regions", Unit::count},

@@ -44,6 +44,7 @@ std::vector<RankPlace> place_ranks(const Stacks& stacks) {
         indices.try_emplace(stack_key(*process, place.open), places.size());
     if (is_new) places.push_back(place);
     places[index->second].ranks.push_back(rank);
+    places[index->second].any_elsewhere |= process->fate == trace::Fate::elsewhere;
   }
   std::stable_sort(places.begin(), places.end(), [](const RankPlace& a, const RankPlace& b) {
     return a.ranks.size() > b.ranks.size();

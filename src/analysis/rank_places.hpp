@@ -13,6 +13,7 @@ namespace pushpop::analysis {
 struct RankPlace {
   trace::Fate fate = trace::Fate::running;  ///< See shown_fate().
   std::span<const OpenRange> open;          ///< Those of its first rank.
+  bool any_elsewhere = false;               ///< Then some of these ranks may be dead.
   std::vector<std::int32_t> ranks;          ///< In order.
 };
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "analysis/summary.hpp"
@@ -11,22 +12,41 @@
 
 namespace pushpop::analysis {
 
+/// Enough about when instances began and ended to compare two ranks, even if one has an instance
+/// more at either end.
+struct InstanceTimes {
+  using Instance = std::pair<trace::Nanos, trace::Nanos>;
+  __int128 start_sum = 0, end_sum = 0;
+  std::int64_t count = 0;
+  Instance first{INT64_MAX, 0}, last{INT64_MIN, 0};
+
+  void merge(const InstanceTimes& other) {
+    start_sum += other.start_sum;
+    end_sum += other.end_sum;
+    count += other.count;
+    if (other.first.first < first.first) first = other.first;
+    if (other.last.first > last.first) last = other.last;
+  }
+};
+
 /// One rank's instances of one range, over all its processes and threads.
 struct RankShare {
   const trace::Process* process = nullptr;  ///< One that has the rank.
   std::uint64_t count = 0;
-  __int128 start_sum = 0, end_sum = 0;
   TotalNanos total_ns = 0;
+  InstanceTimes whole;
 
   std::int32_t rank() const { return process->rank.value_or(0); }
-  void add(trace::Nanos start_ns, trace::Nanos end_ns, trace::Nanos spent_ns) {
-    merge({nullptr, 1, start_ns, end_ns, TotalNanos(spent_ns)});
+  void add(trace::Nanos start_ns, trace::Nanos end_ns, trace::Nanos spent_ns,
+           bool is_whole = true) {
+    ++count;
+    total_ns += spent_ns;
+    if (is_whole) whole.merge({start_ns, end_ns, 1, {start_ns, end_ns}, {start_ns, end_ns}});
   }
   void merge(const RankShare& other) {
     count += other.count;
-    start_sum += other.start_sum;
-    end_sum += other.end_sum;
     total_ns += other.total_ns;
+    whole.merge(other.whole);
   }
 };
 

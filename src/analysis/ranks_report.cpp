@@ -38,31 +38,57 @@ std::vector<std::uint32_t> first_of_each_rank(const trace::Source& source) {
   if (first_by_rank.size() == 1 && first_by_rank.contains(std::nullopt)) {
     throw trace::Error(
         "no process has a rank. Ranks come from torchrun, Open MPI, MPICH and Slurm; under any "
-        "other launcher, set RANK in each process before it uses NVTX");
+        "other launcher, set PUSHPOP_RANK in each process before it uses NVTX");
   }
   return firsts;
 }
 
+/// The time for which no rank lacks events. Totals over different times would not compare.
+struct CommonStretch {
+  trace::Nanos from_ns = INT64_MIN, to_ns = INT64_MAX;
+
+  explicit CommonStretch(const trace::Source& source) {
+    for (const trace::Process& process : source.processes()) {
+      if (!process.rank) continue;
+      from_ns = std::max(from_ns, process.whole_from_ns);
+      to_ns = std::min(to_ns, process.whole_to_ns);
+    }
+  }
+
+  bool touches(const auto& span) const {
+    return std::max(span.start_ns, from_ns) <= std::min(span.end_ns, to_ns);
+  }
+
+  void add(const trace::Range& range, RankShare& share) const {
+    if (range.whole() && from_ns <= range.start_ns && range.end_ns <= to_ns) [[likely]] {
+      return share.add(range.start_ns, range.end_ns, duration_of(range));
+    }
+    const trace::Nanos start = std::max(range.start_ns, from_ns);
+    const trace::Nanos end = std::min(range.end_ns, to_ns);
+    share.add(start, end, end - start, false);
+  }
+};
+
 void add_cpu_shares(const trace::Batch& batch, std::span<const NameId> names, std::uint32_t process,
-                    RankShares& shares) {
+                    CommonStretch stretch, RankShares& shares) {
   std::vector<RankShare*> by_label(names.size());
   for (const trace::Range& range : batch.ranges) {
+    if (!stretch.touches(range)) continue;
     RankShare*& share = by_label[range.label];
     if (share == nullptr) [[unlikely]] {
       share = &shares.at(ShareKey{names[range.label], process}.packed());
     }
-    share->add(range.start_ns, range.end_ns, duration_of(range));
+    stretch.add(range, *share);
   }
   for (const trace::AsyncRange& range : batch.async_ranges) {
-    if (!is_start_end(range)) continue;
-    shares.at(ShareKey{names[range.label], process, Style::start_end}.packed())
-        .add(range.start_ns, range.end_ns, duration_of(range));
+    if (!is_start_end(range) || !stretch.touches(range)) continue;
+    stretch.add(range, shares.at(ShareKey{names[range.label], process, Style::start_end}.packed()));
   }
 }
 
 void add_gpu_share(NameId name, std::uint32_t process, Style style, const GpuTime& time,
-                   RankShares& shares) {
-  if (!time) return;
+                   CommonStretch stretch, RankShares& shares) {
+  if (!time || !stretch.touches(time)) return;
   shares.at(ShareKey{name, process, style, true}.packed())
       .add(time.start_ns, time.end_ns, time.busy_ns);
 }
@@ -106,7 +132,7 @@ void add_spread_columns(TableOf<RankSpread>& table) {
     return counts(row).first != counts(row).second;
   };
   const char* const max_count = table.heading_if_any("Max count", counts_differ);
-  table.add({"ranks", "Ranks", Unit::count}, [](const Row& row) { return row.shares.size(); });
+  table.add({"rank_count", "Ranks", Unit::count}, [](const Row& row) { return row.shares.size(); });
   table.add({"min_count", *max_count != 0 ? "Min count" : "Count", Unit::count},
             [=](const Row& row) { return counts(row).first; });
   table.add({"max_count", max_count, Unit::count},
@@ -127,7 +153,7 @@ void add_straggler_columns(TableOf<RankSpread>& table, bool has_hosts) {
         [=](const RankSpread& row) { return row.straggler ? Cell(get(*row.straggler)) : Cell(); };
   };
   using Odd = const Straggler&;
-  table.add({"straggler"},
+  table.add({"straggler_rank"},
             of_straggler([](Odd odd) { return std::int64_t{odd.process->rank.value_or(0)}; }));
   table.add({"straggler_host"}, of_straggler([](Odd odd) { return odd.process->host; }));
   table.add({"reason"}, of_straggler([](Odd odd) {
@@ -146,6 +172,7 @@ void add_straggler_columns(TableOf<RankSpread>& table, bool has_hosts) {
 
 Table ranks_table(const trace::Source& source, const SummaryOptions& options) {
   const std::vector<std::uint32_t> firsts = first_of_each_rank(source);
+  const CommonStretch stretch(source);
   const Attribution gpu(source, options.attribution);
   const bool has_gpu_work = gpu.has_work();
   NameTable names(options.names);
@@ -157,14 +184,16 @@ Table ranks_table(const trace::Source& source, const SummaryOptions& options) {
     const std::uint32_t process = firsts[batch.thread->process->index];
     const std::span<const NameId> ids = labels[worker].resolve(batch);
     RankShares& shares = gatherer.begin_batch(worker);
-    add_cpu_shares(batch, ids, process, shares);
+    add_cpu_shares(batch, ids, process, stretch, shares);
     if (!has_gpu_work) return;
     Attribution::Cursor cursor(gpu, *batch.thread);
     for (const trace::Range& range : batch.ranges) {
-      add_gpu_share(ids[range.label], process, Style::push_pop, cursor.time_of(range), shares);
+      add_gpu_share(ids[range.label], process, Style::push_pop, cursor.time_of(range), stretch,
+                    shares);
     }
     for (const trace::AsyncRange& range : batch.async_ranges) {
-      add_gpu_share(ids[range.label], process, Style::start_end, cursor.time_of(range), shares);
+      add_gpu_share(ids[range.label], process, Style::start_end, cursor.time_of(range), stretch,
+                    shares);
     }
   };
   trace::Anomalies anomalies = source.scan(scan);
@@ -172,7 +201,7 @@ Table ranks_table(const trace::Source& source, const SummaryOptions& options) {
   gpu.for_each_replayed_range([&](const ReplayedRange& range) {
     if (!range.process->rank) return;
     const NameId name = names.intern(range.path.back()->domain, range.path.back()->name).id;
-    add_gpu_share(name, firsts[range.process->index], Style::push_pop, range.time, shares);
+    add_gpu_share(name, firsts[range.process->index], Style::push_pop, range.time, stretch, shares);
   });
   names.add_anomalies(anomalies);
 
@@ -181,7 +210,7 @@ Table ranks_table(const trace::Source& source, const SummaryOptions& options) {
   table.add({"name"}, [](const Row& row) { return row.name; });
   table.add({"domain"}, [](const Row& row) { return row.domain; });
   table.add({"style"}, [](const Row& row) { return std::string(style_name(row.style)); });
-  table.add({"time"}, [](const Row& row) { return std::string(row.on_gpu ? "gpu" : "cpu"); });
+  table.add({"side"}, [](const Row& row) { return std::string(row.on_gpu ? "gpu" : "cpu"); });
   add_spread_columns(table);
   add_straggler_columns(table, std::ranges::any_of(source.processes(), [&](const auto& process) {
                           return process.host != source.processes().front().host;

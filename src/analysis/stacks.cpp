@@ -21,7 +21,7 @@ bool affects_stacks(const trace::Anomaly& anomaly) {
   for (const trace::AnomalyKind* kind :
        {&kinds::damaged_file, &kinds::stale_view, &kinds::process_not_recorded,
         &kinds::stack_too_deep, &kinds::too_many_open_ranges, &kinds::write_failed,
-        &kinds::out_of_memory}) {
+        &kinds::out_of_memory, &kinds::ranks_missing}) {
     if (anomaly.kind == kind) return true;
   }
   return false;

@@ -32,20 +32,49 @@ std::optional<Straggler> odd_one_out(const RankSpread& row, bool least, TotalNan
   return Straggler{odd.process, lag, least};
 }
 
+void drop(InstanceTimes& times, const InstanceTimes::Instance& instance) {
+  times.start_sum -= instance.first;
+  times.end_sum -= instance.second;
+  --times.count;
+}
+
+/// How far apart two ranks' instances are, on average.
+struct Offsets {
+  double starts = 0, ends = 0;
+};
+
+/// A kill or a slice can leave one rank an instance more at either end. Of the ways to pair the
+/// rest, the closest is the true one. Empty if the counts are further apart than that.
+std::optional<Offsets> offsets_between(const InstanceTimes& one, const InstanceTimes& other) {
+  if (one.count + other.count <= 1) return Offsets{};
+  std::optional<Offsets> best;
+  for (const int shift : {0, 1, -1}) {
+    InstanceTimes a = one, b = other;
+    if (shift > 0) drop(a, a.first);
+    if (shift < 0) drop(b, b.first);
+    if (a.count > b.count) drop(a, a.last);
+    if (b.count > a.count) drop(b, b.last);
+    if (a.count != b.count || a.count <= 0) continue;
+    const Offsets found{std::abs(double(a.start_sum - b.start_sum)) / double(a.count),
+                        std::abs(double(a.end_sum - b.end_sum)) / double(a.count)};
+    if (!best || found.starts + found.ends < best->starts + best->ends) best = found;
+  }
+  return best;
+}
+
 /// Whether the ranks enter at different times and leave together.
 bool ends_together(const RankSpread& row) {
   std::map<std::string_view, const RankShare*> first_on_host;
-  for (const RankShare& share : row.shares) {
-    if (share.count != row.shares.front().count) return false;
-    first_on_host.emplace(share.process->host, &share);
-  }
+  for (const RankShare& share : row.shares) first_on_host.emplace(share.process->host, &share);
   // Hosts' clocks may disagree, so they are compared only if no host has two ranks.
   const bool across_hosts = first_on_host.size() == row.shares.size();
   double starts = 0, ends = 0;
   for (const RankShare& share : row.shares) {
     const RankShare& peer = across_hosts ? row.shares.front() : *first_on_host[share.process->host];
-    starts += std::abs(double(share.start_sum - peer.start_sum));
-    ends += std::abs(double(share.end_sum - peer.end_sum));
+    const std::optional<Offsets> offsets = offsets_between(share.whole, peer.whole);
+    if (!offsets) return false;
+    starts += offsets->starts;
+    ends += offsets->ends;
   }
   return 2 * ends < starts;
 }

@@ -13,7 +13,7 @@ namespace {
 
 struct CheckArguments {
   Input input;
-  std::string format = "text";
+  std::string format = "table";
   std::vector<const trace::AnomalyKind*> ignored;
 };
 
@@ -64,7 +64,7 @@ Command describe_check() {
       .run = [arguments] { return run_check(*arguments); }};
   command.options = {
       arguments->input.path_option(),
-      choice("--format", {"text", "json"}, arguments->format, "The output's form"),
+      choice("--format", {"table", "json"}, arguments->format, "table by default"),
       {.names = "--ignore",
        .help = "Leave out one of the kinds below",
        .value_name = "KIND",

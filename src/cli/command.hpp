@@ -8,8 +8,8 @@
 namespace pushpop::cli {
 
 struct Option {
-  std::string names;  ///< "-o,--output", or "REC" for a positional argument.
-  std::string help;
+  std::string names;       ///< "-o,--output", or "REC" for a positional argument.
+  std::string help;        ///< Empty for a private option, which is not shown.
   std::string value_name;  ///< "DIR". Empty for a flag.
   /// Called for each value, or once with "" for a flag. Throws trace::Error to refuse it.
   std::function<void(const std::string&)> take;

@@ -125,6 +125,7 @@ std::string complete_option(const Command& command, const std::string& typed) {
   }
   Suggestions suggestions{{"--help", "Show this help"}};
   for (const Option& option : command.options) {
+    if (option.help.empty()) continue;
     for (const std::string& name : spellings(option)) suggestions[name] = option.help;
   }
   return words_answer(suggestions, typed);
@@ -183,8 +184,8 @@ Command describe_completion() {
               "  source <(pushpop completion zsh)    # in ~/.zshrc, after compinit\n"
               "  pushpop completion fish | source    # in ~/.config/fish/config.fish\n",
           .options = {required(choice("SHELL", {"bash", "zsh", "fish"}, request->shell, "One of")),
-                      texts("--word", "WORD", request->words,
-                            "Private to the scripts: a word typed so far")},
+                      // The scripts pass the words typed so far.
+                      texts("--word", "WORD", request->words, "")},
           .run = [request] {
             const std::map<std::string, std::string_view> scripts{
                 {"bash", bash_script}, {"zsh", zsh_script}, {"fish", fish_script}};

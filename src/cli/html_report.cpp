@@ -21,6 +21,7 @@ int run_html_report(HtmlRequest& request) {
   const auto source = request.input.open();
   OutputFile output(request.output, request.input.path);
   request.html.recording = request.input.path;
+  request.html.align = request.input.selection.alignment.name;
   request.html.gpu = attribution_options();
   exports::print_anomalies(exports::write_html(*source, request.html, output.stream()));
   output.finish();

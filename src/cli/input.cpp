@@ -86,13 +86,14 @@ void add_selection_options(Options& options, trace::Selection& selection) {
               selection.pids.push_back(std::int32_t(parse_integer(value, 0, INT32_MAX)));
             },
         .repeatable = true},
+       texts("--host", "NAME", selection.hosts, "Keep only the processes of this host"),
        {.names = "--ranks",
         .help = "Keep only these ranks: 0 or 0,8-15",
         .value_name = "LIST",
         .take = [&selection](const std::string& value) { parse_ranks(value, selection.ranks); },
         .repeatable = true},
        {"--align",
-        "Align hosts by this mark or range end after a barrier, not by their wall clocks", "NAME",
+        "Align hosts by this mark or range end after a barrier, not by their wall clocks", "GLOB",
         [&selection](const std::string& value) {
           if (value.empty()) throw trace::Error("the name is empty");
           selection.alignment.name = value;

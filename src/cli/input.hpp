@@ -21,7 +21,7 @@ struct Input {
   std::unique_ptr<trace::Source> open() const;
 };
 
-/// Adds --include, --exclude, their domain forms, --from, --to, --pid, --ranks and --align.
+/// Adds --include, --exclude, their domain forms, --from, --to, --pid, --host, --ranks, --align.
 void add_selection_options(Options& options, trace::Selection& selection);
 
 }  // namespace pushpop::cli

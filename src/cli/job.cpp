@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <fstream>
 
@@ -25,6 +26,12 @@ std::string address_of_hydra() {
   return {};
 }
 
+/// As at the prompt of `srun -n 4 --pty bash`. Launchers that set RANK do share their terminal.
+bool is_typed_in_a_rank(const settings::Launcher& launcher) {
+  return std::string_view(launcher.rank) != "RANK" && tcgetpgrp(STDIN_FILENO) == getpgrp() &&
+         getsid(0) != getpgrp();
+}
+
 std::uint64_t job_id(const settings::Launcher& launcher, std::int32_t size) {
   std::string identity = fmt::format("{} {} {}", launcher.rank, size, address_of_hydra());
   for (const char* const name : launcher.identity) {
@@ -39,10 +46,12 @@ std::uint64_t job_id(const settings::Launcher& launcher, std::int32_t size) {
 std::optional<trace::JobMember> find_job(const std::string& name) {
   std::optional<trace::JobMember> member;
   for (const settings::Launcher& launcher : settings::launchers) {
-    const auto rank = settings::number_in_variable(launcher.rank);
-    const auto size = settings::number_in_variable(launcher.size);
-    if (!rank || !size) continue;
-    if (*size > 1) member = {.job = job_id(launcher, *size), .rank = *rank, .size = *size};
+    const auto [rank, size] = settings::place_under(launcher);
+    if (size <= 1 || is_typed_in_a_rank(launcher)) continue;
+    member = {.job = job_id(launcher, size),
+              .rank = rank,
+              .size = size,
+              .attempt = settings::number_in_variable(launcher.attempt).value_or(0)};
     break;
   }
   if (!name.empty()) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstring>
 
@@ -11,8 +12,10 @@
 #include "cli/summary.hpp"
 #include "export/stacks.hpp"
 #include "export/text.hpp"
+#include "settings/host.hpp"
 #include "trace/recording/directory.hpp"
 #include "trace/recording/recording_source.hpp"
+#include "trace/text.hpp"
 
 namespace pushpop::cli {
 namespace {
@@ -59,18 +62,28 @@ std::string why_empty(const RecorderOptions& recorder, const trace::RecordingOut
   return "NVTX was used, but for no range or mark while recording was on";
 }
 
-void print_death(const std::string& directory, std::string_view who, int signal,
-                 trace::Selection selection) {
+void print_death(const trace::Source& open_ranges, std::string_view who, int signal) {
   tell(fmt::format("{} died of signal {} ({})", who, signal, strsignal(signal)));
-  const auto open_ranges = trace::open_recording(
-      directory, {.selection = std::move(selection), .only_open_ranges = true});
-  exports::print_stacks(analysis::find_stacks(*open_ranges), stderr);
+  if (!open_ranges.processes().empty())
+    exports::print_stacks(analysis::find_stacks(open_ranges), stderr);
+}
+
+/// By its pid, as the program's rank need not be the command's: torchrun under srun has none.
+void print_member_death(const std::string& directory, const Ending& ending, int signal) {
+  const std::string host = trace::to_utf8(settings::own_header().host.data());
+  const auto source = trace::open_recording(
+      directory, {.selection = {.pids = {ending.pid}, .hosts = {host}}, .only_open_ranges = true});
+  const auto rank = source->processes().empty() ? std::nullopt : source->processes().back().rank;
+  print_death(*source, rank ? fmt::format("rank {}", *rank) : "the program on " + host, signal);
 }
 
 void print_own_outcome(const RecorderOptions& recorder, int status) {
   const auto source = Input{recorder.directory}.open();
   const bool has_events = print_short_summary(*source);
-  if (WIFSIGNALED(status)) print_death(recorder.directory, "the program", WTERMSIG(status), {});
+  if (WIFSIGNALED(status)) {
+    print_death(*trace::open_recording(recorder.directory, {.only_open_ranges = true}),
+                "the program", WTERMSIG(status));
+  }
   if (!has_events && !source->has_gpu_records()) {
     const auto outline = trace::open_recording(recorder.directory)->outline();
     return tell("no range or mark was recorded: " + why_empty(recorder, outline));
@@ -81,17 +94,17 @@ void print_own_outcome(const RecorderOptions& recorder, int status) {
 
 /// No summary: the other ranks may still run, and a thousand of them must not each read it all.
 void print_rank_outcome(const RecorderOptions& recorder, const trace::JobMember& member,
-                        int status) {
-  const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+                        const Ending& ending) {
+  const int signal = WIFSIGNALED(ending.status) ? WTERMSIG(ending.status) : 0;
   // Launchers send these to every rank.
   const bool was_stopped = signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
-  if (signal != 0 && member.size == 1) {
-    print_death(recorder.directory, "the program", signal, {});
-  } else if (signal != 0 && !was_stopped) {
-    print_death(recorder.directory, fmt::format("rank {}", member.rank), signal,
-                {.ranks = {{member.rank, member.rank}}});
-  }
+  if (signal != 0 && !was_stopped) print_member_death(recorder.directory, ending, signal);
   if (member.rank != 0) return;
+  const auto is_past_the_job = [&](const auto& span) { return span.first >= member.size; };
+  if (!recorder.ranks.empty() && std::ranges::all_of(recorder.ranks, is_past_the_job) &&
+      trace::list_recording(recorder.directory).processes.empty()) {
+    return tell("nothing is recorded so far: no process has had one of the --ranks");
+  }
   tell(fmt::format(
       "the job's ranks record to {0}. Next: pushpop stats {0} -r ranks, or pushpop stacks {0}",
       shell_quoted(recorder.directory)));
@@ -100,11 +113,11 @@ void print_rank_outcome(const RecorderOptions& recorder, const trace::JobMember&
 }  // namespace
 
 void print_outcome(const RecorderOptions& recorder, const std::optional<trace::JobMember>& member,
-                   int status) try {
+                   const Ending& ending) try {
   if (member) {
-    print_rank_outcome(recorder, *member, status);
+    print_rank_outcome(recorder, *member, ending);
   } else {
-    print_own_outcome(recorder, status);
+    print_own_outcome(recorder, ending.status);
   }
 } catch (const std::exception& error) {
   tell(error.what());

@@ -8,8 +8,13 @@
 
 namespace pushpop::cli {
 
-/// `status` is that of waitpid. It throws nothing, as the exit status must stay the program's.
+struct Ending {
+  std::int32_t pid;
+  int status;  ///< That of waitpid.
+};
+
+/// It throws nothing, as the exit status must stay the program's.
 void print_outcome(const RecorderOptions& recorder, const std::optional<trace::JobMember>& member,
-                   int status);
+                   const Ending& ending);
 
 }  // namespace pushpop::cli

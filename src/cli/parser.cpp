@@ -36,6 +36,7 @@ CLI::Option* declare(CLI::App& app, const Option& option) {
   }
   CLI::Option* const declared = app.add_option(option.names, CLI::callback_t(), help);
   if (!is_positional(option)) declared->type_name(option.value_name);
+  if (option.help.empty()) declared->group("");
   if (option.repeatable) declared->take_all();
   if (option.repeatable && is_positional(option)) declared->expected(1, -1)->allow_extra_args();
   return declared->required(option.required && !is_wrapped_command(option));

@@ -37,7 +37,11 @@ trace::Nanos parse_duration(std::string_view text, std::string_view bare_unit) {
   const UnitScales scales{
       {"ns", 1},          {"us", 1000},         {"ms", 1'000'000},    {"s", second},
       {"m", 60 * second}, {"min", 60 * second}, {"h", 3600 * second}, {"d", 86400 * second}};
-  if (const auto duration = parse_scaled(text, scales, bare_unit)) return *duration;
+  // Whoever writes a bare 1.5 means seconds.
+  const bool lacks_unit = bare_unit == "ns" && text.find('.') != std::string_view::npos &&
+                          std::islower(static_cast<unsigned char>(text.back())) == 0;
+  const auto duration = parse_scaled(text, scales, bare_unit);
+  if (duration && !lacks_unit) return *duration;
   throw trace::Error(
       fmt::format("'{}' is not a time; write it like 300us, 20ms, 1.5s or 5m", text));
 }

@@ -42,7 +42,7 @@ int record_command(RecordArguments& arguments) {
   const int status = child->wait([&log] { log.watch(); });
   log.note_death(child->pid());
 
-  if (!arguments.quiet) print_outcome(recorder, member, status);
+  if (!arguments.quiet) print_outcome(recorder, member, {child->pid(), status});
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 

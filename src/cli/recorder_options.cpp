@@ -82,8 +82,7 @@ void RecorderOptions::add_options(Options& options) {
   options.insert(
       options.end(),
       {flag("-f,--force", overwrite, "Overwrite the recording that is in the directory"),
-       {"--job", "Share the directory with every command that gives this name, as under mpirun",
-        "NAME",
+       {"--job", "Add to the recording of every command that gives this name, even with -f", "NAME",
         [this](const std::string& value) {
           if (value.empty()) throw Error("the name is empty");
           job = value;

@@ -103,7 +103,7 @@ class alignas(64) BatchDump {
     DumpLine line(lines_, "memory");
     line.text("name", event.name).text("domain", event.heap != nullptr ? event.heap->domain : "");
     line.splice(origin_).integer("start_ns", event.time_ns).text("action", event.action);
-    line.text("address", fmt::format("{:#x}", event.address)).integer("size", event.size);
+    line.text("address", fmt::format("{:#x}", event.address)).integer("size_bytes", event.size);
     if (event.heap != nullptr) {
       line.text("heap", event.heap->name).integer("bytes_in_use", event.bytes_in_use);
     }

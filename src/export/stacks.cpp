@@ -125,7 +125,7 @@ void write_place(const analysis::RankPlace& place, JsonWriter& json) {
   json.begin_array();
   for (const std::int32_t rank : place.ranks) json.value(rank);
   json.end_array();
-  json.field("state", fate_in_words(place.fate));
+  json.field("state", place.any_elsewhere ? "unknown" : fate_in_words(place.fate));
   json.key("open");
   json.begin_array();
   for (const OpenRange& range : place.open) {
@@ -175,6 +175,7 @@ void write_stacks_json(const analysis::Stacks& stacks, std::FILE* file) {
     json.begin_object();
     write_stack_thread(*stack.thread, json);
     json.field("alive", stack.is_alive());
+    if (is_elsewhere(&stack)) json.field("silent_ns", stack.thread->process->silent_ns);
     json.key("open");
     json.begin_array();
     for (const OpenRange& range : stack.open) {

@@ -69,7 +69,8 @@ struct FileHeader {
   std::uint32_t page_size = 0;  ///< Where the live file's first region starts.
   std::array<char, 72> host{};
   std::uint64_t least_size = 0;  ///< Of a launch file, which is shorter only if it was cut.
-  std::array<char, 48> reserved{};
+  std::int32_t job_size = 0;     ///< How many ranks should record; 0 if that is not known.
+  std::array<char, 44> reserved{};
   std::uint64_t checksum = 0;
 };
 static_assert(sizeof(FileHeader) == 256);

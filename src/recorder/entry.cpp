@@ -75,7 +75,7 @@ constexpr auto core_handlers = inject::table(
     on<NVTX_CBID_CORE2_Initialize>([](const void*) {}));
 
 bool attach(const inject::Client& client) {
-  if (!is_loaded() || !is_chosen_rank()) return false;
+  if (!is_loaded() || rank_choice() == RankChoice::left_out) return false;
   { const Lock starts_the_process; }
   install_extension_handlers(client);
   return static_cast<bool>(inject::install(client, core_handlers));

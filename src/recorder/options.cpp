@@ -85,8 +85,8 @@ void read_options() {
   }
 }
 
-bool is_chosen_rank() {
-  bool has_choice = false;
+RankChoice rank_choice() {
+  RankChoice choice = RankChoice::all;
   for (std::string_view rest = variable(settings::options_variable); !rest.empty();) {
     std::string_view word = take_until(rest, settings::option_separator);
     if (take_until(word, '=') != key::ranks) continue;
@@ -95,10 +95,10 @@ bool is_chosen_rank() {
       const std::string_view number = take_until(word, '-');
       std::from_chars(number.data(), number.data() + number.size(), *end);
     }
-    if (span.contains(settings::own_rank())) return true;
-    has_choice = true;
+    if (span.contains(settings::own_place().rank)) return RankChoice::chosen;
+    choice = RankChoice::left_out;
   }
-  return !has_choice;
+  return choice;
 }
 
 }  // namespace pushpop::recorder

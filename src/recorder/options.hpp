@@ -35,7 +35,9 @@ inline Options options;
 
 void read_options();
 
-/// False if --ranks leaves this process out. It needs no lock, and no read_options().
-bool is_chosen_rank();
+enum class RankChoice : std::uint8_t { all, chosen, left_out };
+
+/// What --ranks says of this process. It needs no lock, and no read_options().
+RankChoice rank_choice();
 
 }  // namespace pushpop::recorder

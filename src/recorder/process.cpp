@@ -106,7 +106,9 @@ void start_process(const Lock& lock) {
   process.header = settings::own_header();
   process.header.start = start;
   process.header.ring_size = ring_capacity();
-  process.header.rank = settings::own_rank().value_or(-1);
+  const settings::Place place = settings::own_place();
+  process.header.rank = place.rank;
+  process.header.job_size = rank_choice() == RankChoice::all ? place.size : 0;
   process.header.page_size = page_size();
   process.header.calibration = calibrate(lock, start);
   process.events_file = process.definitions_file = process.live_file = {};

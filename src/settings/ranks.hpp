@@ -10,33 +10,41 @@
 
 namespace pushpop::settings {
 
+/// Each field names a variable, or is null.
 struct Launcher {
   const char* rank;
   const char* size;
-  /// The same in all ranks of a job, and as far as possible in no other job. Some may be null.
+  /// The same in all ranks of a job, and as far as possible in no other job.
   std::array<const char*, 4> identity;
+  const char* attempt;  ///< Counts the job's restarts.
+  const char* witness;  ///< Must be set too.
 };
+
+inline constexpr std::array<const char*, 4> torch_identity{"TORCHELASTIC_RUN_ID", "MASTER_ADDR",
+                                                           "MASTER_PORT", "SLURM_JOB_ID"};
 
 /// Innermost first: torchrun's workers also inherit the rank of the Slurm task that started it.
 inline constexpr std::array launchers{
-    Launcher{"RANK",
-             "WORLD_SIZE",
-             {"TORCHELASTIC_RUN_ID", "TORCHELASTIC_RESTART_COUNT", "MASTER_ADDR", "MASTER_PORT"}},
+    Launcher{"PUSHPOP_RANK"},
+    Launcher{"RANK", "WORLD_SIZE", torch_identity, "TORCHELASTIC_RESTART_COUNT", "LOCAL_RANK"},
     // In Open MPI 4 the namespace has only 16 bits of a hash. The other is a random key.
     Launcher{"OMPI_COMM_WORLD_RANK",
              "OMPI_COMM_WORLD_SIZE",
              {"PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports"}},
     Launcher{"PMIX_RANK", "PMI_SIZE", {"PMIX_NAMESPACE"}},
     Launcher{"PMI_RANK", "PMI_SIZE", {"PMI_JOBID"}},
+    // With no LOCAL_RANK it may be a container's, which all the MPI ranks in there inherit.
+    Launcher{"RANK", "WORLD_SIZE", torch_identity},
     // Not SLURM_NTASKS, which a batch script has too.
     Launcher{"SLURM_PROCID",
              "SLURM_STEP_NUM_TASKS",
-             {"SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT"}},
+             {"SLURM_JOB_ID", "SLURM_STEP_ID"},
+             "SLURM_RESTART_COUNT"},
 };
 
 /// Empty unless the variable is a whole number from 0 up.
 inline std::optional<std::int32_t> number_in_variable(const char* name) {
-  const char* const text = std::getenv(name);
+  const char* const text = name != nullptr ? std::getenv(name) : nullptr;
   if (text == nullptr) return std::nullopt;
   const char* const end = text + std::strlen(text);
   std::int32_t number = -1;
@@ -44,11 +52,26 @@ inline std::optional<std::int32_t> number_in_variable(const char* name) {
   return number;
 }
 
-inline std::optional<std::int32_t> own_rank() {
+struct Place {
+  std::int32_t rank = -1;  ///< Negative if there is none.
+  std::int32_t size = 0;   ///< 0 if it is not known.
+};
+
+inline Place place_under(const Launcher& launcher) {
+  const auto rank = number_in_variable(launcher.rank);
+  if (!rank || (launcher.witness != nullptr && std::getenv(launcher.witness) == nullptr)) return {};
+  return {*rank, number_in_variable(launcher.size).value_or(0)};
+}
+
+/// A job of one rank counts last, since images set RANK=0 and WORLD_SIZE=1 as defaults.
+inline Place own_place() {
+  Place alone;
   for (const Launcher& launcher : launchers) {
-    if (const auto rank = number_in_variable(launcher.rank)) return rank;
+    const Place place = place_under(launcher);
+    if (place.size > 1 || (place.rank >= 0 && place.size == 0 && alone.rank < 0)) return place;
+    if (alone.rank < 0) alone = place;
   }
-  return std::nullopt;
+  return alone;
 }
 
 /// Both ends are included.

@@ -57,8 +57,10 @@
        "Run stats with a larger --max-names, or put what varies in a payload") \
   KIND(stale_view, note, "A process on another host may still be writing, so its newest events may be missing", \
        "Run pushpop on that host, or wait for the job to end") \
+  KIND(ranks_missing, note, "Some ranks of the job have recorded nothing", \
+       "They may be stuck before their first NVTX call, or their files may be on another disk") \
   KIND(aligned_by_wall_clock, note, "Hosts are aligned by their wall clocks, which may disagree", \
-       "To do better, name a mark or a range that ends after a barrier with --align") \
+       "To do better, give stats, view or export a mark or a range that ends after a barrier, with --align") \
   KIND(aligned_by_event, note, "Hosts are aligned by a mark or a range's end", \
        "If its instances scatter widely, choose one that follows a barrier more closely")
 // clang-format on

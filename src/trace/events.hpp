@@ -31,7 +31,12 @@ struct Process {
   Nanos end_ns = 0;  ///< The last moment it is known to have lived.
   Fate fate = Fate::exited;
   Nanos silent_ns = 0;  ///< If it is elsewhere: from end_ns until now, by the wall clocks.
+  /// Outside these, events are missing: a ring overwrote them, they came past the size limit, or
+  /// they came after the live recording was opened.
+  Nanos whole_from_ns = INT64_MIN, whole_to_ns = INT64_MAX;
 };
+
+inline bool has_wrapped(const Process& process) { return process.whole_from_ns != INT64_MIN; }
 
 /// One sequence of properly ordered events. A tid recurs when the kernel reuses it, and for the
 /// calls of a signal handler that interrupted an NVTX call; those overlap their thread's in time.

@@ -15,9 +15,11 @@ bool Selection::keeps(std::string_view name, std::string_view domain) const {
          settings::passes(include_domain, exclude_domain, domain);
 }
 
-bool Selection::keeps_process(std::int32_t pid, std::optional<std::int32_t> rank) const {
+bool Selection::keeps_process(std::int32_t pid, std::optional<std::int32_t> rank,
+                              std::string_view host) const {
   const auto has_rank = [rank](const settings::RankSpan& span) { return span.contains(rank); };
   return (pids.empty() || std::find(pids.begin(), pids.end(), pid) != pids.end()) &&
+         (hosts.empty() || std::find(hosts.begin(), hosts.end(), host) != hosts.end()) &&
          (ranks.empty() || std::any_of(ranks.begin(), ranks.end(), has_rank));
 }
 

@@ -27,13 +27,15 @@ struct Selection {
   std::vector<std::string> include, exclude, include_domain, exclude_domain;  ///< Globs.
   std::vector<std::int32_t> pids;                                             ///< Empty for all.
   std::vector<settings::RankSpan> ranks;                                      ///< Empty for all.
+  std::vector<std::string> hosts;                                             ///< Empty for all.
   Nanos from_ns = std::numeric_limits<Nanos>::min();
   Nanos to_ns = std::numeric_limits<Nanos>::max();
   Alignment alignment;  ///< It decides what those two times mean.
 
   bool filters_names() const;
   bool keeps(std::string_view name, std::string_view domain) const;
-  bool keeps_process(std::int32_t pid, std::optional<std::int32_t> rank) const;
+  bool keeps_process(std::int32_t pid, std::optional<std::int32_t> rank,
+                     std::string_view host) const;
   bool keeps_time(Nanos time_ns) const { return from_ns <= time_ns && time_ns <= to_ns; }
   /// Cuts the range to the selected time; false if none of it is inside. Leaves self_ns alone.
   bool clip(Range& range) const;

@@ -39,7 +39,7 @@ def test_each_type_of_line():
         },
         {"type": "mark", "name": "big", "start_ns": 5, "payload": 2**64 - 1},
         {"type": "counter", "name": "power", "start_ns": 6, "value": None, "unit": "W"},
-        {"type": "memory", "name": "", "start_ns": 7, "action": "region_register", "size": 0}
+        {"type": "memory", "name": "", "start_ns": 7, "action": "region_register", "size_bytes": 0}
         | {"address": "0xabc0", "heap": "pool", "bytes_in_use": 64},
         {"type": "thread", "name": "silent", "start_ns": 0, "tid": 8, "thread_name": "silent"},
         {"type": "name", "name": "upload", "start_ns": 8, "tid": 0, "kind": "cuda_stream"}

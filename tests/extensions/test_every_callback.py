@@ -197,7 +197,7 @@ def test_every_callback_has_its_effect(play):
 
     assert lines("counter", "name", "value") == [("level", v) for v in (1, 2.5, 3, None, 5)]
 
-    assert lines("memory", "action", "name", "size", "bytes_in_use") == [
+    assert lines("memory", "action", "name", "size_bytes", "bytes_in_use") == [
         ("heap_register", "pool", 256, 0),
         ("region_register", "", 16, 16),
         ("region_register", "", 8, 24),

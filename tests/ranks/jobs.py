@@ -26,7 +26,7 @@ def ranks_of(recording, *options):
 
 def verdicts(recording, *options):
     rows = recording.rows("-r", "ranks", *options)
-    return {name: (row["straggler"], row["reason"]) for name, row in rows.items()}
+    return {name: (row["straggler_rank"], row["reason"]) for name, row in rows.items()}
 
 
 def slurm(rank, size, step=0):

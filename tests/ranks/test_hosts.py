@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import time
 
 import pytest
 from harness import Recording, program, pushpop
@@ -11,11 +12,11 @@ from recorder.actor import ACTOR, exported, stacks
 pytestmark = pytest.mark.sanitize
 
 SECOND = 10**9
-BARRIER = "wait; mark barrier; push sync; pop"
+BARRIER = "wait; mark barrier; push sync; pop; mark late%2c%20op_id%20%3d%201"
 
 
-def record_hosts(folder, *hosts):
-    """Each host is its name, its wall clock's error in seconds, and a script that ends in 3 waits.
+def record_hosts(folder, *hosts, waits=3, options=()):
+    """Each host is its name, its wall clock's error in seconds, and a script with so many `waits`.
 
     They record to their own disks, under the same pid, and are merged by copying.
     """
@@ -30,10 +31,13 @@ def record_hosts(folder, *hosts):
         words = [boot_id, host, error, program("libwrong_wall_clock.so"), ACTOR, script]
         return [*unshare, f"--monotonic={5000 * rank}", "sh", "-c", setup, *words]
 
-    environments = [exported(folder / h[0]) | {"RANK": str(rank)} for rank, h in enumerate(hosts)]
+    environments = [
+        exported(folder / h[0], *options) | {"RANK": str(rank)} for rank, h in enumerate(hosts)
+    ]
     with Ranks(folder / "all", environments, command) as job:
-        for _ in range(3):
+        for number in range(waits):
             job.ready()
+            time.sleep(0.05 * (number * number % 7))  # Steps vary in length.
             for process in job.processes:
                 process.stdin.write(".")
                 process.stdin.flush()
@@ -64,7 +68,8 @@ def test_equal_pids_stay_apart(job):
     events = job.ranges("--include", "sync")
     assert len({event["pid"] for event in events}) == 1
     assert sorted((e["host"], e["rank"]) for e in events) == [("a", 0)] * 3 + [("b", 1)] * 3
-    assert job.rows("-r", "ranks")["sync"]["ranks"] == 2
+    assert {event["rank"] for event in job.ranges("--host", "b")} == {1}
+    assert job.rows("-r", "ranks")["sync"]["rank_count"] == 2
 
 
 def test_wall_clocks_align_hosts_by_default(job):
@@ -80,6 +85,21 @@ def test_a_mark_or_a_range_end_aligns_them_better(job):
     errors = pushpop("stats", job, "--align", "barrier").stderr
     apart_ms = float(re.search(r"'barrier': the wall clocks were up to (\S+) ms", errors)[1])
     assert apart_ms == pytest.approx(5000, abs=500) and "by their wall clocks" not in errors
+
+
+def test_the_name_may_lack_pytorchs_suffix(job):
+    assert gap(job, "mark", "start_ns", "late,*", "--align", "late") == 0
+
+
+def test_instances_are_paired_when_rings_and_a_kill_leave_different_ones(tmp_path):
+    def steps(count, chatter):
+        return f"repeat {count} {{ wait; mark barrier; repeat {chatter} {{ mark log }} }}"
+
+    hosts = ("a", 0, steps(14, 100)), ("b", 5, steps(12, 5000) + "; wait; wait")
+    job = record_hosts(tmp_path, *hosts, waits=14, options=["--ring", "256K"])
+    assert 4 < len(job.events("mark", "--include", "barrier", "--host", "b")) < 12
+    errors = pushpop("stats", job, "--align", "barrier").stderr
+    assert float(re.search(r"were up to (\S+) ms", errors)[1]) == pytest.approx(5000, abs=25)
 
 
 def test_every_selection_has_the_same_axis(job):
@@ -108,6 +128,8 @@ def test_an_export_keeps_the_alignment(job, tmp_path):
 
 def test_stacks_cannot_know_whether_a_rank_elsewhere_lives(job):
     assert [(t["host"], t["alive"]) for t in stacks(job)["threads"]] == [("b", None)]
+    assert stacks(job)["threads"][0]["silent_ns"] >= 5 * SECOND
+    assert [place["state"] for place in stacks(job)["ranks"]] == ["exited", "unknown"]
     text = pushpop("stacks", job).stdout
     assert float(re.search(r"on another host, no event for (\S+) s: rank 1", text)[1]) >= 5
     assert text.endswith("rank 0 exited, rank 1 in stuck\n")
@@ -126,5 +148,7 @@ def test_python_and_dask_use_the_same_axis(job):
     assert sorted(frame.start_ns) == expected
     for ranks in (1, [1], "1-9", range(1, 3)):
         assert set(pushpop.marks(job.path, ranks=ranks)["host"].to_pylist()) == {"b"}
+    with pytest.warns(pushpop.AnomalyNote, match="stale_view"):
+        assert set(pushpop.marks(job.path, host="b")["rank"].to_pylist()) == {1}
     with pytest.raises(ValueError, match="ranks is empty"):
         pushpop.marks(job.path, ranks=[])

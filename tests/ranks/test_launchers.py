@@ -25,12 +25,17 @@ def mpi(request):
 def test_ranks_share_a_directory_and_a_second_job_stays_out(mpi, tmp_path):
     mpirun, trainer = mpi
     job = Recording(tmp_path / "job")
-    first = run(*mpirun, PUSHPOP, "record", "-o", job, "--", trainer)
+    of_a_container = {"RANK": "0", "WORLD_SIZE": "1"}
+    first = run(*mpirun, PUSHPOP, "record", "-o", job, "--", trainer, env=of_a_container)
     assert first.stderr.count("pushpop:") == 1
     assert ranks_of(job) == [0, 1, 2, 3] and job.anomalies() == {}
     assert {event["host"] for event in job.ranges()} == {os.uname().nodename}
     found = verdicts(job)
     assert (found["load_batch"], found["all_reduce"]) == ((2, "slowest"), (2, "waited_for"))
+    steps = job.ranges("--include", "step", "--ranks", 0)
+    cuts = [step["start_ns"] + (step["end_ns"] - step["start_ns"]) // 2 for step in steps]
+    found = verdicts(job, "--include", "all_reduce", "--from", cuts[0], "--to", cuts[2])
+    assert found == {"all_reduce": (2, "waited_for")}
 
     before = job.dump()
     second = run(*mpirun, PUSHPOP, "record", "-o", job, "--", trainer, status=None)
@@ -46,6 +51,10 @@ def test_a_killed_rank_shows_where_the_others_waited_for_it(mpi, tmp_path):
     run(PUSHPOP, "record", "-o", tmp_path, "--", *mpirun, trainer, "die", status=None)
     headline = pushpop("stacks", tmp_path).stdout.splitlines()[-1]
     assert headline == "3 ranks in all_reduce, rank 2 in load_batch"
+    # With the collective alone, as when only the library is annotated.
+    for ranks in ("0-3", "0,2"):
+        found = verdicts(Recording(tmp_path), "--include", "all_reduce", "--ranks", ranks)
+        assert found == {"all_reduce": (2, "waited_for")}
 
 
 def test_torchrun(tmp_path):

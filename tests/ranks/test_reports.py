@@ -43,7 +43,7 @@ def test_the_spread_is_that_of_the_dump(tmp_path):
         assert sorted((row["name"], row["style"]) for row in rows) == sorted(totals)
         for row in rows:
             total, count = (by[row["name"], row["style"]] for by in (totals, counts))
-            assert row["ranks"] == len(total)
+            assert row["rank_count"] == len(total)
             assert row["min_ns"] == total[row["min_rank"]] == min(total.values())
             assert row["max_ns"] == total[row["max_rank"]] == max(total.values())
             assert row["median_ns"] == int(statistics.median(total.values()))
@@ -51,6 +51,34 @@ def test_the_spread_is_that_of_the_dump(tmp_path):
                 min(count.values()),
                 max(count.values()),
             )
+
+
+def test_rings_that_hold_different_times_make_no_straggler(tmp_path):
+    def script(rank):
+        chatter = 600 if rank == 3 else 6000
+        return f"wait; repeat 100 {{ push work; sleep 10; repeat {chatter} {{ mark log }}; pop }}"
+
+    with start(tmp_path, 4, script, "--ring", "256K") as job:
+        job.ready()
+        for process in job.processes:
+            process.stdin.write(".")
+            process.stdin.flush()
+        job.finish()
+    ranges = job.ranges()
+    starts = [min(e["start_ns"] for e in ranges if e["rank"] == rank) for rank in range(4)]
+    common_ns = max(event["end_ns"] for event in ranges) - max(starts)
+    assert sum(e["end_ns"] - e["start_ns"] for e in ranges if e["rank"] == 3) > 2 * common_ns
+    assert job.rows("-r", "ranks")["work"]["max_ns"] <= common_ns
+
+
+def test_ranks_that_have_recorded_nothing_are_listed(tmp_path):
+    for name, options in {"all": [], "some": ["--ranks", "1,4"]}.items():
+        variables = exported(tmp_path / name, *options) | {"WORLD_SIZE": "8"}
+        for rank in "14":
+            run(ACTOR, "push a; pop", env=variables | {"RANK": rank})
+    assert "nothing (0,2-3,5-7)" in pushpop("stacks", tmp_path / "all").stderr
+    assert Recording(tmp_path / "all").anomalies() == {"ranks_missing": 6}
+    assert Recording(tmp_path / "some").anomalies() == {}
 
 
 def test_a_recording_without_ranks_is_explained(record):
@@ -67,11 +95,11 @@ def test_gpu_time_has_rows_of_its_own(tmp_path):
     for rank, ns in enumerate([10_000_000, 300_000_000, 10_000_000]):
         scene = python(f"with annotate('forward'): gpu.launch('k', ns={ns})\ngpu.synchronize()")
         run(*scene, env=variables | {"RANK": str(rank)})
-    rows = {row["time"]: row for row in Recording(tmp_path).stats("-r", "ranks")["rows"]}
-    assert (rows["gpu"]["straggler"], rows["gpu"]["reason"]) == (1, "slowest")
+    rows = {row["side"]: row for row in Recording(tmp_path).stats("-r", "ranks")["rows"]}
+    assert (rows["gpu"]["straggler_rank"], rows["gpu"]["reason"]) == (1, "slowest")
     busy = sorted(work["end_ns"] - work["start_ns"] for work in Recording(tmp_path).events("gpu"))
     assert rows["gpu"]["lag_ns"] == busy[2] - (busy[0] + busy[1]) // 2
-    assert rows["cpu"]["ranks"] == 3
+    assert rows["cpu"]["rank_count"] == 3
 
 
 def test_a_hung_job_of_64_ranks_with_rings_and_few_descriptors(tmp_path):

@@ -1,6 +1,8 @@
 """Many `pushpop record` commands on one directory, and the choice of ranks."""
 
+import os
 import signal
+import subprocess
 
 import pytest
 from harness import PUSHPOP, Recording, pushpop, run
@@ -47,6 +49,39 @@ def test_ranks_agree_on_a_directory_if_none_is_named(tmp_path):
     assert [ranks_of(Recording(path)) for path in tmp_path.iterdir()] == [[0, 1]] * 2
 
 
+def test_a_restarted_job_adds_to_its_recording_and_another_slurm_job_does_not(tmp_path):
+    def record(rank, attempt, job_id, **options):
+        place = {"RANK": rank, "LOCAL_RANK": rank, "WORLD_SIZE": "2", "SLURM_JOB_ID": job_id}
+        variables = place | {"TORCHELASTIC_RESTART_COUNT": attempt}
+        pushpop("record", "-o", tmp_path, "--", ACTOR, "push a; pop", env=variables, **options)
+
+    record("0", "0", "100")
+    record("0", "1", "100")
+    record("1", "0", "200", status=2)
+    assert counts(Recording(tmp_path)) == {"a": 2}
+
+
+def test_a_job_that_still_runs_is_not_overwritten(tmp_path):
+    with srun(tmp_path, 2, ACTOR, "push old; pop; wait") as job:
+        job.ready()
+        for variables in (slurm(0, 2, step=1), {}):
+            result = pushpop("record", "-f", "-o", tmp_path, "--", "true", env=variables, status=2)
+            assert "still records to" in result.stderr
+        job.finish()
+    assert counts(job) == {"old": 2}
+
+
+def test_a_command_typed_in_the_shell_of_a_rank_is_on_its_own(tmp_path):
+    typed = f"{PUSHPOP} record -- {ACTOR} 'push a; pop'\n" * 2 + "exit\n"
+    terminal, shell_end = os.openpty()
+    os.write(terminal, typed.encode())
+    shell = ["setsid", "--ctty", "--wait", "bash", "--norc", "+o", "history", "-i"]
+    streams = {"stdin": shell_end, "stdout": shell_end, "stderr": shell_end}
+    subprocess.run(shell, env=os.environ | slurm(0, 4), cwd=tmp_path, check=True, **streams)
+    os.close(terminal), os.close(shell_end)
+    assert len(list(tmp_path.glob("pushpop-actor-*"))) == 2
+
+
 def test_a_named_job_needs_no_launcher(tmp_path):
     words = [PUSHPOP, "record", "--job", "night", "-o", tmp_path, "--", ACTOR, "push a; pop"]
     with Ranks(tmp_path, [{}] * 6, lambda _: words) as job:
@@ -68,10 +103,21 @@ def test_only_a_rank_that_dies_on_its_own_prints_its_stack(tmp_path):
     assert [name in errors[1] for name in ("in0", "in1", "in2")] == [False, True, False]
 
 
+def test_a_crash_shows_the_rank_of_the_program_and_not_of_the_command(tmp_path):
+    command = ["env", "RANK=8", ACTOR, "push stuck; raise 9"]
+    errors = pushpop("record", "-o", tmp_path, "--", *command, env=slurm(1, 2), status=137).stderr
+    assert "rank 8 died of signal 9" in errors and "stuck" in errors
+
+
 @pytest.mark.parametrize(
     "variables, rank",
     [
-        ({"RANK": "3", "OMPI_COMM_WORLD_RANK": "1", "SLURM_PROCID": "2"}, 3),
+        ({"PUSHPOP_RANK": "5", "RANK": "3", "LOCAL_RANK": "0"}, 5),
+        ({"RANK": "3", "LOCAL_RANK": "0", "OMPI_COMM_WORLD_RANK": "1"}, 3),
+        ({"RANK": "0", "OMPI_COMM_WORLD_RANK": "1"}, 1),
+        ({"RANK": "3", "SLURM_PROCID": "2"}, 3),
+        ({"RANK": "0", "WORLD_SIZE": "1", "LOCAL_RANK": "0", "PMIX_RANK": "2", **slurm(2, 4)}, 2),
+        ({"RANK": "0", "WORLD_SIZE": "1"}, 0),
         ({"OMPI_COMM_WORLD_RANK": "1", "SLURM_PROCID": "2"}, 1),
         ({"PMI_RANK": "4", "SLURM_PROCID": "2"}, 4),
         ({"RANK": "-1", "SLURM_PROCID": "2"}, 2),
@@ -96,6 +142,8 @@ def test_ranks_are_chosen_when_recording_and_when_reading(tmp_path):
 def test_record_says_if_no_process_had_a_chosen_rank(tmp_path):
     result = pushpop("record", "-o", tmp_path, "--ranks", "0", "--", ACTOR, "push a; pop")
     assert "had one of the --ranks" in result.stderr
+    with srun(tmp_path / "job", 2, ACTOR, "push a; pop", options=["--ranks", "9"]) as job:
+        assert "had one of the --ranks" in job.finish()[1][0]
 
 
 @pytest.mark.parametrize("text", ["", "a", "1,", "-1", "3-1", "1-2-3", "1 2", "99999999999"])

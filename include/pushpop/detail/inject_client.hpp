@@ -102,7 +102,8 @@ struct Result {
 
   /// What the entry point should return: false only if the client was refused.
   explicit operator bool() const {
-    return status == Status::ok || status >= Status::module_unsupported;
+    return status != Status::callback_table_missing && status != Status::callback_table_too_small &&
+           status != Status::version_table_too_small && status != Status::client_too_old;
   }
 };
 

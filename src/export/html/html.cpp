@@ -88,7 +88,7 @@ trace::Anomalies write_html(const trace::Source& source, const HtmlOptions& opti
 
   std::string data;
   JsonObject page(data);
-  page.open().text("recording", options.recording);
+  page.open().text("recording", options.recording).text("align", options.align);
   add_page_overview(page, source, survey, summary);
   page.key("rows") += fitted_section(row_limit, write_page_rows, summary, trends);
   page.key("series") += fitted_section(series_limit, write_page_series, survey, trends);

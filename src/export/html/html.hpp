@@ -11,6 +11,7 @@ namespace pushpop::exports {
 
 struct HtmlOptions {
   std::string recording;  ///< As the user named it, for the title and for suggested commands.
+  std::string align;      ///< That of --align, on which the times in those commands depend.
   analysis::NameOptions names;
   analysis::AttributionOptions gpu;
   bool plot_marks = false;

@@ -175,7 +175,7 @@ bool start_capture() {
 }
 
 void enter_from_driver() {
-  if (!is_loaded() || !is_chosen_rank()) return;
+  if (!is_loaded() || rank_choice() == RankChoice::left_out) return;
   { const Lock starts_the_process; }
   pid_t none = 0;
   if (options.gpu != 0 && replace_if(entered_pid, none, getpid()) && !start_capture()) {

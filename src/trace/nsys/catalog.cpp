@@ -76,17 +76,19 @@ std::string_view Catalog::category_name(GlobalId id, std::int64_t domain,
 void Catalog::find_threads(const Database& database, const Selection& selection) {
   std::map<GlobalId, Lifetime> lifetimes;
   std::set<GlobalId> thread_ids;
-  std::map<GlobalId, std::optional<std::int32_t>> ranks;
+  std::map<GlobalId, std::pair<std::optional<std::int32_t>, std::string>> places;
   if (database.has_table("PUSHPOP_PROCESSES")) {
-    for (Statement row(database, "SELECT globalPid, rank FROM PUSHPOP_PROCESSES"); row.next();) {
-      ranks[process_of(row.integer(0))] = row.optional_integer(1);
+    for (Statement row(database, "SELECT globalPid, rank, host FROM PUSHPOP_PROCESSES");
+         row.next();) {
+      places[process_of(row.integer(0))] = {row.optional_integer(1), row.text(2)};
     }
   }
   // The query gives an id, two times, and perhaps a second thread.
   const auto survey = [&](const std::string& sql, bool of_threads) {
     for (Statement row(database, sql); row.next();) {
       const GlobalId id = row.integer(0);
-      if (!selection.keeps_process(pid_of(id), ranks[process_of(id)])) continue;
+      const auto& [rank, host] = places[process_of(id)];
+      if (!selection.keeps_process(pid_of(id), rank, host)) continue;
       Lifetime& lifetime = lifetimes[process_of(id)];
       const Nanos start_ns = row.time(1);
       lifetime.first_ns = std::min(lifetime.first_ns, start_ns);

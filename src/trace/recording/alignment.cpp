@@ -47,21 +47,18 @@ class Instances {
 std::map<std::uint64_t, std::vector<Nanos>> times_by_boot(const Source& source,
                                                           std::span<const std::uint64_t> boots) {
   std::vector<Instances> by_process(boots.size());
-  const Anomalies anomalies =
-      source.scan({.payloads = false, .commit = [&](unsigned, const Batch& batch) {
-                     Instances& instances = by_process[batch.thread->process->index];
-                     for (const Mark& mark : batch.marks) instances.add(mark.time_ns);
-                     for (const Range& range : batch.ranges) {
-                       if (range.whole()) instances.add(range.end_ns);
-                     }
-                     for (const AsyncRange& range : batch.async_ranges) {
-                       if (range.whole()) instances.add(range.end_ns);
-                     }
-                   }});
+  source.scan({.payloads = false, .commit = [&](unsigned, const Batch& batch) {
+                 Instances& instances = by_process[batch.thread->process->index];
+                 for (const Mark& mark : batch.marks) instances.add(mark.time_ns);
+                 for (const Range& range : batch.ranges) {
+                   if (range.whole()) instances.add(range.end_ns);
+                 }
+                 for (const AsyncRange& range : batch.async_ranges) {
+                   if (range.whole()) instances.add(range.end_ns);
+                 }
+               }});
   // Rings lose different numbers of the first instances.
-  const bool from_last = std::any_of(anomalies.begin(), anomalies.end(), [](const Anomaly& each) {
-    return each.kind == &kinds::ring_overwritten;
-  });
+  const bool from_last = std::ranges::any_of(source.processes(), has_wrapped);
 
   std::map<std::uint64_t, std::vector<Nanos>> by_boot;
   for (std::size_t process = 0; process < boots.size(); ++process) {
@@ -81,10 +78,47 @@ Nanos middle_of(std::vector<Nanos> values) {
   return *middle;
 }
 
+struct Fit {
+  Nanos shift_ns, scatter_ns;
+};
+
+/// Pairs up to `most` of the host's instances with the reference's that are `skipped` further on.
+Fit fit_of(std::span<const Nanos> own, std::span<const Nanos> reference, std::ptrdiff_t skipped,
+           std::size_t most) {
+  (skipped < 0 ? own : reference) = (skipped < 0 ? own : reference).subspan(std::abs(skipped));
+  std::vector<Nanos> gaps(std::min({own.size(), reference.size(), most}));
+  for (std::size_t index = 0; index < gaps.size(); ++index)
+    gaps[index] = reference[index] - own[index];
+  const Nanos shift = bounded_time(middle_of(gaps));
+  for (Nanos& gap : gaps) gap = std::abs(gap - shift);
+  return {shift, middle_of(gaps)};
+}
+
+/// Steps vary in length, so the true pairing scatters least. If others do about as well, as when
+/// a timer sets the pace, the wall clocks decide.
+std::ptrdiff_t find_pairing(std::span<const Nanos> own, std::span<const Nanos> reference) {
+  constexpr std::size_t sample = 32;
+  const std::ptrdiff_t overlap =
+      std::clamp<std::ptrdiff_t>(std::ssize(own) / 2, std::min(3L, std::ssize(own)), sample);
+  std::map<std::ptrdiff_t, Fit> fits;
+  Nanos least_scatter = farthest_time;
+  for (auto skipped = overlap - std::ssize(own); skipped <= std::ssize(reference) - overlap;
+       ++skipped) {
+    const Fit fit = fits[skipped] = fit_of(own, reference, skipped, sample);
+    least_scatter = std::min(least_scatter, fit.scatter_ns);
+  }
+  return std::ranges::min_element(fits, {},
+                                  [&](const auto& entry) {
+                                    return std::pair(entry.second.scatter_ns / 8 > least_scatter,
+                                                     std::abs(entry.second.shift_ns));
+                                  })
+      ->first;
+}
+
 }  // namespace
 
 Alignment align_hosts(const Source& source, std::span<const std::uint64_t> boots,
-                      const std::string& name) {
+                      const std::string& name, bool lacks_beginnings) {
   const auto by_boot = times_by_boot(source, boots);
   if (by_boot.empty()) {
     throw Error(
@@ -99,12 +133,10 @@ Alignment align_hosts(const Source& source, std::span<const std::uint64_t> boots
 
   Alignment alignment{.name = to_utf8(name)};
   for (const auto& [boot, times] : by_boot) {
-    std::vector<Nanos> gaps(times.size());
-    std::transform(times.begin(), times.end(), reference.begin(), gaps.begin(),
-                   [](Nanos own, Nanos wanted) { return wanted - own; });
-    const Nanos shift = alignment.shifts[boot] = bounded_time(middle_of(gaps));
-    for (Nanos& gap : gaps) gap = std::abs(gap - shift);
-    alignment.scatter_ns = std::max(alignment.scatter_ns, middle_of(gaps));
+    const Fit fit = fit_of(times, reference, lacks_beginnings ? find_pairing(times, reference) : 0,
+                           most_instances);
+    alignment.shifts[boot] = fit.shift_ns;
+    alignment.scatter_ns = std::max(alignment.scatter_ns, fit.scatter_ns);
   }
   return alignment;
 }

@@ -10,9 +10,10 @@
 namespace pushpop::trace {
 
 /// `source` yields only events of that name, on the wall clocks' axis. `boots` has each process's.
-/// Throws Error if there is no such event.
+/// With `lacks_beginnings`, one host's first instance need not be another's. Throws Error if there
+/// is no such event.
 Alignment align_hosts(const Source& source, std::span<const std::uint64_t> boots,
-                      const std::string& name);
+                      const std::string& name, bool lacks_beginnings);
 
 /// Says how the hosts of these processes are aligned, if there are several.
 void note_alignment(const Alignment& alignment, const std::deque<Process>& processes,

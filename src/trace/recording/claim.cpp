@@ -1,7 +1,7 @@
 // Ranks agree through exclusive creation and renaming alone, since cluster file systems may have no
 // locks. The first to create ID.claiming clears the directory, writes a random run number into that
-// file and renames it to ID.job. Every rank then creates its seat, an empty file named by its rank
-// and the run.
+// file and renames it to ID.job. Every rank then creates its seat, an empty file named by its rank,
+// the attempt and the run.
 #include "trace/recording/claim.hpp"
 
 #include <fcntl.h>
@@ -19,6 +19,7 @@
 #include "trace/error.hpp"
 #include "trace/recording/directory.hpp"
 #include "trace/recording/input_file.hpp"
+#include "trace/recording/launch_log.hpp"
 #include "trace/recording/own_file.hpp"
 
 namespace pushpop::trace {
@@ -38,13 +39,21 @@ bool create_private_directories(const std::filesystem::path& directory) {
 
 void clear_recording(const std::filesystem::path& directory, bool overwrite,
                      const std::filesystem::path& own_claim = {}) {
-  std::vector<std::filesystem::path> paths = list_recording(directory).all;
+  const Listing listing = list_recording(directory);
+  std::vector<std::filesystem::path> paths = listing.all;
   std::erase(paths, own_claim);
   if (!overwrite && !std::all_of(paths.begin(), paths.end(), is_mark_of_env)) {
     throw Error(
         fmt::format("'{}' already holds a recording. Add -f to overwrite it, or choose "
                     "another directory with -o",
                     directory.string()));
+  }
+  // The processes that it has yet to start would record among the new ones.
+  if (const auto pid = running_launcher(listing)) {
+    throw Error(
+        fmt::format("process {} still records to '{}'. Wait for it to end, or choose "
+                    "another directory with -o",
+                    *pid, directory.string()));
   }
   // Before the seats, so that a rank that finds its old seat free also finds that run ended.
   std::partition(paths.begin(), paths.end(),
@@ -100,7 +109,8 @@ class SharedDirectory {
   bool take_seat(std::uint64_t run) const {
     if (member_.may_return) return true;
     const std::filesystem::path seat =
-        directory_ / fmt::format("{}-{:016x}{}", member_.rank, run, format::seat_ending);
+        directory_ /
+        fmt::format("{}-{}-{:016x}{}", member_.rank, member_.attempt, run, format::seat_ending);
     if (!create_exclusively(seat)) return false;
     if (current_run() == run) return true;
     unlink(seat.c_str());

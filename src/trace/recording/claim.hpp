@@ -12,6 +12,7 @@ struct JobMember {
   std::uint64_t job = 0;
   std::int32_t rank = 0;
   std::int32_t size = 1;
+  std::int32_t attempt = 0;  ///< A restarted job adds to its recording.
   /// If not, a rank that comes a second time begins another run: not every launcher gives each job
   /// an id of its own.
   bool may_return = false;

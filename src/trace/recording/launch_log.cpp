@@ -106,14 +106,19 @@ void LaunchLog::note_death(std::int64_t pid) {
   watch();
 }
 
+std::optional<std::int64_t> running_launcher(const Listing& listing) {
+  const format::ProcessKey own = settings::own_key();
+  for (const fs::path& path : listing.launches) {
+    const auto header = read_header(path).header;
+    if (header && runs_here(header->key, own)) return header->key.pid;
+  }
+  return std::nullopt;
+}
+
 bool expects_processes(const fs::path& directory) {
   const Listing listing = list_recording(directory);
-  const format::ProcessKey own = settings::own_key();
-  return std::any_of(listing.launches.begin(), listing.launches.end(), [&](const fs::path& path) {
-    const auto header = read_header(path).header;
-    return (header && runs_here(header->key, own)) ||
-           (listing.processes.empty() && is_mark_of_env(path));
-  });
+  return running_launcher(listing) ||
+         (listing.processes.empty() && std::ranges::any_of(listing.launches, is_mark_of_env));
 }
 
 std::size_t switch_recording(const fs::path& directory, bool on) {

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "format/file.hpp"
+#include "trace/recording/directory.hpp"
 
 namespace pushpop::trace {
 
@@ -43,6 +44,9 @@ class LaunchLog {
   std::int64_t next_listing_ns_ = 0;
   std::map<std::filesystem::path, Watched> processes_;
 };
+
+/// The pid of a `pushpop record` on this host that writes to the directory.
+std::optional<std::int64_t> running_launcher(const Listing& listing);
 
 /// Whether processes may yet join: `pushpop record` still runs here, or none has followed `env`.
 bool expects_processes(const std::filesystem::path& directory);

@@ -15,10 +15,6 @@ using format::EntryKind;
 using format::FileKind;
 using format::Tally;
 
-std::string_view host_in(const format::FileHeader& header) {
-  return {header.host.data(), strnlen(header.host.data(), header.host.size())};
-}
-
 /// Whether it exited normally is only known later.
 Fate find_fate(const format::FileHeader& header, const LoadContext& context) {
   const format::ProcessKey &key = header.key, &own = context.reader.key;
@@ -27,7 +23,7 @@ Fate find_fate(const format::FileHeader& header, const LoadContext& context) {
     return key.birth != 0 && settings::birth_of(key.pid) == key.birth ? Fate::running
                                                                       : Fate::vanished;
   }
-  const bool rebooted = key.boot != own.boot && host_in(header) == host_in(context.reader);
+  const bool rebooted = key.boot != own.boot && host_of(header) == host_of(context.reader);
   return rebooted ? Fate::vanished : Fate::elsewhere;
 }
 
@@ -138,6 +134,25 @@ void find_end(RecordedProcess& recorded, const LoadContext& context, std::uint64
   }
 }
 
+void find_whole_stretch(RecordedProcess& recorded, bool has_wrapped) {
+  Process& process = *recorded.process;
+  std::uint64_t last_ticks = recorded.header.start.ticks;
+  for (const auto& [id, stream] : recorded.streams) {
+    if (stream.blocks.empty()) continue;
+    const format::BlockHeader& first = stream.blocks.front().header;
+    if (has_wrapped && first.sequence != 0) {
+      process.whole_from_ns =
+          std::max(process.whole_from_ns, recorded.clock.of_ticks(first.base_ticks));
+    }
+    last_ticks = std::max(last_ticks, stream.blocks.back().header.last_ticks);
+  }
+  if (recorded.tally(Tally::size_limit_reached) != 0) {
+    process.whole_to_ns = recorded.clock.of_ticks(last_ticks);
+  } else if (process.fate == Fate::running) {
+    process.whole_to_ns = process.end_ns;
+  }
+}
+
 void report_tallies(RecordedProcess& recorded, const format::State& state) {
   const auto report = [&](const AnomalyKind& kind, std::uint64_t count, std::string detail = {}) {
     if (count == 0) return;
@@ -164,6 +179,10 @@ void report_tallies(RecordedProcess& recorded, const format::State& state) {
 
 }  // namespace
 
+std::string host_of(const format::FileHeader& header) {
+  return to_utf8({header.host.data(), strnlen(header.host.data(), header.host.size())});
+}
+
 std::filesystem::path RecordedProcess::path_of(const BlockRef& block) const {
   return block.place == BlockPlace::events_file ? events.path() : file_of(stem, FileKind::live);
 }
@@ -189,7 +208,7 @@ void load_process(RecordedProcess& recorded, const LoadContext& context, DamageL
   const format::FileHeader& header = recorded.header;
   Process& process = *recorded.process;
   process.pid = static_cast<std::int32_t>(header.key.pid);
-  process.host = to_utf8(host_in(header));
+  process.host = host_of(header);
   if (header.rank >= 0) process.rank = header.rank;
   process.fate = find_fate(header, context);
   recorded.events = EventsFile(file_of(recorded.stem, FileKind::events), header);
@@ -227,6 +246,7 @@ void load_process(RecordedProcess& recorded, const LoadContext& context, DamageL
   build_streams(recorded, std::move(blocks), slots, context.only_live_blocks, damage);
   add_threads(recorded, threads, context.only_live_blocks);
   find_end(recorded, context, exit_ticks);
+  find_whole_stretch(recorded, state && state->blocks_overwritten != 0);
   report_tallies(recorded, state.value_or(format::State{}));
   damage.report(&process, recorded.anomalies);
 }

@@ -56,6 +56,8 @@ struct RecordedProcess {
   std::uint64_t tally(format::Tally what) const { return tallies[static_cast<std::size_t>(what)]; }
 };
 
+std::string host_of(const format::FileHeader& header);
+
 struct LoadContext {
   const Launches& launches;
   format::FileHeader reader;  ///< Who is reading, and where.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "settings/host.hpp"
@@ -69,6 +70,29 @@ void order_processes(std::vector<FoundProcess>& found, const Launches& launches)
   }
 }
 
+void note_missing_ranks(const std::vector<FoundProcess>& found, Anomalies& anomalies) {
+  std::set<std::int32_t> ends_of_gaps;
+  std::int32_t size = 0;
+  for (const FoundProcess& process : found) {
+    if (process.header.rank >= 0) ends_of_gaps.insert(process.header.rank);
+    size = std::max(size, process.header.job_size);
+  }
+  ends_of_gaps.insert(size);
+
+  Anomaly missing{.kind = &kinds::ranks_missing, .count = 0};
+  std::int32_t first = 0;
+  for (const std::int32_t end : ends_of_gaps) {
+    if (end > first) {
+      missing.detail += fmt::format("{}{}", missing.count == 0 ? "" : ",", first);
+      if (end - 1 > first) missing.detail += fmt::format("-{}", end - 1);
+      missing.count += end - first;
+    }
+    if (end == size) break;
+    first = end + 1;
+  }
+  if (missing.count != 0) add_anomaly(anomalies, std::move(missing));
+}
+
 class DirectorySource final : public RecordingSource {
  public:
   DirectorySource(const std::filesystem::path& directory, OpenOptions options)
@@ -104,6 +128,7 @@ class DirectorySource final : public RecordingSource {
                                .count = 1,
                                .detail = to_utf8(path.stem().string())});
     }
+    note_missing_ranks(found, anomalies_);
     order_processes(found, launches);
     load(found, launches);
     note_alignment(options_.selection.alignment, processes_, boots(), anomalies_);
@@ -114,6 +139,13 @@ class DirectorySource final : public RecordingSource {
     std::vector<std::uint64_t> boots;
     for (const RecordedProcess& recorded : recorded_) boots.push_back(recorded.header.key.boot);
     return boots;
+  }
+
+  /// Whether a ring or a window may have taken the first events of some processes and not others.
+  bool lacks_beginnings() const {
+    return std::ranges::any_of(recorded_, [](const RecordedProcess& recorded) {
+      return has_wrapped(*recorded.process) || !recorded.windows.is_always_open();
+    });
   }
 
   const std::deque<Process>& processes() const override { return processes_; }
@@ -163,7 +195,7 @@ class DirectorySource final : public RecordingSource {
     std::shared_ptr<const InputFile> ring_copies;
     for (FoundProcess& each : found) {
       if (!options_.selection.keeps_process(static_cast<std::int32_t>(each.header.key.pid),
-                                            each.header.rank))
+                                            each.header.rank, host_of(each.header)))
         continue;
       RecordedProcess& recorded = recorded_.emplace_back();
       recorded.stem = each.stem;
@@ -208,8 +240,10 @@ std::unique_ptr<RecordingSource> open_recording(const std::filesystem::path& dir
 Alignment find_alignment(const std::filesystem::path& directory, const std::string& name,
                          const std::function<void(double)>& progress) {
   // Of all processes and times, so that every selection has the same axis.
-  const DirectorySource source(directory, {.selection = {.include = {name}}, .progress = progress});
-  return align_hosts(source, source.boots(), name);
+  // The second pattern is for PyTorch's suffixes, which reports do not show.
+  const DirectorySource source(
+      directory, {.selection = {.include = {name, name + ", * = *"}}, .progress = progress});
+  return align_hosts(source, source.boots(), name, source.lacks_beginnings());
 }
 
 }  // namespace pushpop::trace

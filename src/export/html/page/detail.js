@@ -78,7 +78,8 @@ function viewCommand(report, { at, max }) {
   const to = Math.max(from, Math.ceil((at + max + margin) / 1e3));
   // A submitted range can begin before the recording, where --from cannot point.
   const start = at < 0 ? "" : ` --from ${from}us`;
-  return `pushpop view ${shellWord(report.recording)}${start} --to ${to}us`;
+  const align = report.align && ` --align=${shellWord(report.align)}`;
+  return `pushpop view ${shellWord(report.recording)}${align}${start} --to ${to}us`;
 }
 
 function showDetail(report, row) {
