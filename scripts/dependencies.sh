@@ -5,9 +5,10 @@ deps=$PWD/.deps
 pytest=pytest==9.2.0
 numpy=numpy==2.4.6
 arrow=(pyarrow==27.0.0 pandas==3.1.2)
+wheel_tools=(auditwheel==6.8.2 build==1.6.1 patchelf==0.19.3.0)
 
 need_build_tools() {
-  need_debian g++ cmake ninja-build pkgconf libboost-dev libcli11-dev libcpp-httplib-dev \
+  need_debian g++ cmake ninja-build pkgconf libcli11-dev libcpp-httplib-dev \
     libfmt-dev libprotozero-dev libsqlite3-dev libutfcpp-dev libxxhash-dev rapidjson-dev
   # The recorder needs NVTX 3.3, which added this header.
   toolkit_has nvtx3/nvToolsExtSemanticsTime.h || need_cuda_wheels nvidia-nvtx==13.0.85
@@ -47,8 +48,43 @@ need_bench_tools() {
 
 need_package_tools() {
   need_build_tools
-  need_debian git python3-dev
-  need_python "$pytest" pytest-timeout==2.4.0 auditwheel==6.8.2 build==1.6.1 patchelf==0.19.3.0
+  need_debian git python3-dev python3-venv
+  need_python "$pytest" pytest-timeout==2.4.0 "${wheel_tools[@]}"
+  # The oldest glibc that docs/install.md promises, and the oldest GCC that conda-forge has.
+  [[ $(uname -m) != x86_64 || -d $deps/old-system ]] ||
+    conda_create "$deps/old-system" gxx_impl_linux-64=7.5 libstdcxx-ng=7.5 libgcc-ng=7.5 \
+      sysroot_linux-64=2.17 libzlib=1.2.11
+}
+
+# need_conda_env FOLDER PYTHON_VERSION: all that a build from source needs, with no root.
+need_conda_env() {
+  local folder=$1 platform=linux-64
+  [[ -d $folder/include/protozero ]] && return
+  [[ $(uname -m) == x86_64 ]] || platform=linux-$(uname -m)
+  # The headers of glibc 2.17 lack some constants, but no newer function is called.
+  conda_create "$folder" "python=$2" pip "gxx_$platform=12" "sysroot_$platform=2.28" pkg-config \
+    cli11=2 cpp-httplib fmt=12 libsqlite rapidjson utfcpp xxhash
+  # Some mirrors of conda-forge lack it.
+  micromamba install -y -q -p "$folder" -c conda-forge protozero &>/dev/null && return
+  unpack_debian "$folder/debian" "$(dpkg --print-architecture 2>/dev/null)" libprotozero-dev
+  ln -s ../debian/usr/include/protozero "$folder/include/"
+}
+
+# need_wheel_env FOLDER PYTHON_VERSION
+need_wheel_env() {
+  need_conda_env "$@"
+  "$1/bin/python" -m pip install -q --disable-pip-version-check "${wheel_tools[@]}" >&2
+}
+
+need_arm_tools() {
+  need_test_code
+  need_debian g++-aarch64-linux-gnu qemu-user time
+  need_python "$pytest" pytest-timeout==2.4.0 pytest-xdist==3.9.0
+  # Installing these would add an architecture to the system, and upgrade its own copies to match.
+  unpack_debian "$deps/aarch64" arm64 libc6 libgcc-s1 libstdc++6 libfmt-dev libfmt9 \
+    libsqlite3-dev libsqlite3-0 libgtest-dev libgmock-dev libcpp-httplib-dev libcpp-httplib0.11 \
+    libbrotli-dev libbrotli1 libssl-dev libssl3 zlib1g-dev zlib1g \
+    python3.11-minimal libpython3.11-minimal libpython3.11-stdlib libexpat1 libffi8
 }
 
 need_lint_tools() {
@@ -105,6 +141,32 @@ need_debian() {
   "${as_root[@]}" apt-get update -qq >&2 || true
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends -o Dpkg::Use-Pty=0 "${missing[@]}" >/dev/null
+}
+
+# unpack_debian FOLDER ARCHITECTURE PACKAGE...: needs no root, and leaves the system as it is.
+unpack_debian() {
+  local folder=$1 architecture=$2 work package
+  shift 2
+  [[ $(cat "$folder/packages" 2>/dev/null) == "$*" ]] && return
+  command -v apt-get >/dev/null || fail "this needs Debian's packages for $architecture: $*"
+  step "Unpacking for $architecture: $*"
+  work=$(mktemp -d)
+  mkdir -p "$work/lists/partial" "$folder"
+  local apt=(apt-get -qq -o APT::Architecture="$architecture" -o APT::Architectures="$architecture"
+    -o Dir::State::Lists="$work/lists" -o Dir::State::status=/dev/null -o Dir::Cache="$work"
+    -o APT::Sandbox::User="$(id -un)")
+  "${apt[@]}" update >&2 || true
+  (cd "$work" && "${apt[@]}" download "$@")
+  for package in "$work"/*.deb; do dpkg -x "$package" "$folder"; done
+  rm -r "$work"
+  echo "$*" >"$folder/packages"
+}
+
+# conda_create FOLDER PACKAGE...: takes builds that run on glibc 2.17, as a wheel carries some along.
+conda_create() {
+  command -v micromamba >/dev/null || fail "this needs micromamba, one program that needs no root"
+  step "Installing from conda-forge: ${*:2}"
+  CONDA_OVERRIDE_GLIBC=2.17 micromamba create -y -q -p "$1" -c conda-forge "${@:2}" >&2
 }
 
 # need_python NAME==VERSION...

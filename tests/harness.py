@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -14,6 +15,11 @@ RECORDER = BUILD / "lib" / "libpushpop-recorder.so"
 def program(name):
     """A program or plugin built by pushpop_program() or pushpop_plugin()."""
     return BUILD / "programs" / name
+
+
+def client_python():
+    """The Python that can load the build's plugins. A build for another machine has its own."""
+    return program("python") if program("python").exists() else sys.executable
 
 
 def run(*command, status=0, env=None, **options):

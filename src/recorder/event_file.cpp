@@ -44,6 +44,7 @@ int make_room_in_ring(const Lock& lock, const OpenFile& file, std::size_t size) 
   if (state.events_begin != process.state.events_begin) {
     process.state = state;
     publish_state(lock);
+    __atomic_thread_fence(__ATOMIC_RELEASE);  // A release store does not hold later stores back.
     crash_point("ring_advanced");
   }
   return 0;

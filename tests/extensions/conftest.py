@@ -1,11 +1,10 @@
 import inspect
 import json
-import sys
 import textwrap
 from pathlib import Path
 
 import pytest
-from harness import program
+from harness import client_python, program
 
 RUNNER = """
 import json, os, struct, sys, threading, time
@@ -35,7 +34,7 @@ def play(record, tmp_path):
                 arguments=arguments,
             )
         )
-        recording = record(sys.executable, "-B", script, **options)
+        recording = record(client_python(), "-B", script, **options)
         recording.returned = json.loads(recording.result.stdout)
         return recording
 

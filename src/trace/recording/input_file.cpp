@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <cstring>
 
@@ -46,6 +47,8 @@ std::size_t InputFile::read(std::uint64_t offset, void* bytes, std::size_t size)
     if (got <= 0) break;
     done += got;
   }
+  // A live file is checked by the order of its reads, and on AArch64 a system call is no barrier.
+  std::atomic_thread_fence(std::memory_order_acquire);
   return done;
 }
 
@@ -66,6 +69,7 @@ void InputFile::append_copy_of(const InputFile& other) const {
     }
     left -= sent;
   }
+  std::atomic_thread_fence(std::memory_order_acquire);  // As in read().
 }
 
 }  // namespace pushpop::trace
