@@ -22,7 +22,7 @@ def wheel(user):
         user.shell("mkdir -p dist", user.checkout)
         shutil.copyfile(given, dist / Path(given).name)
     else:
-        user.shell(as_written("./dev wheel"), user.checkout, hide=["/usr/include"])
+        user.shell(as_written("./dev wheel"), user.checkout, bare=True)
     [wheel] = dist.glob("*.whl")
     return wheel
 

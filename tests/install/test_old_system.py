@@ -3,6 +3,7 @@
 import json
 import platform
 import re
+import shutil
 import sys
 
 import pytest
@@ -18,7 +19,8 @@ pytestmark = [
 OLDEST_GLIBC = re.search(r"the oldest glibc is (\d+\.\d+)", MANUAL)[1]
 OLD = ROOT / ".deps" / "old-system"
 GLIBC = OLD / "x86_64-conda-linux-gnu" / "sysroot" / "lib64"
-ON_OLD_GLIBC = [GLIBC / "ld-linux-x86-64.so.2", "--library-path", f"{GLIBC}:{OLD}/lib"]
+LOADER = GLIBC / "ld-linux-x86-64.so.2"
+OLD_LIBRARIES = {"LD_LIBRARY_PATH": f"{GLIBC}:{OLD}/lib"}
 
 PROGRAM = """
 #include <gnu/libc-version.h>
@@ -61,24 +63,37 @@ def old_program(package, tmp_path_factory):
     return program
 
 
-@pytest.mark.parametrize("loader", [[], ON_OLD_GLIBC], ids=["this glibc", "the oldest glibc"])
-def test_a_program_with_an_old_cpp_runtime_is_recorded(package, old_program, loader, tmp_path):
-    command, recording = package / "bin" / "pushpop", tmp_path / "run"
-    result = run(command, "record", "-q", "-o", recording, "--", *loader, old_program)
-    glibc, maps = result.stdout.split("\n", 1)
-    assert glibc == (OLDEST_GLIBC if loader else platform.libc_ver()[1])
+def check_recording(command, program, glibc, recording, env=None):
+    result = run(command, "record", "-q", "-o", recording, "--", program, env=env)
+    version, maps = result.stdout.split("\n", 1)
+    assert version == glibc
     assert set(re.findall(r"libstdc\+\+\S+", maps)) == {"libstdc++.so.6.0.24"}  # GCC 7's
 
-    lines = map(json.loads, run(*loader, command, "dump", recording).stdout.splitlines())
+    lines = map(json.loads, run(command, "dump", recording, env=env).stdout.splitlines())
     ranges = {line["name"]: line for line in lines if line["type"] == "range"}
     assert sorted(ranges) == ["child", "main", "thread"]
     assert len({line["tid"] for line in ranges.values()}) == 3
-    assert run(*loader, command, "check", recording, status=None).returncode == 0
+    run(command, "check", recording, env=env)
+
+
+def test_a_program_with_an_old_cpp_runtime_is_recorded(package, old_program, tmp_path):
+    command = package / "bin" / "pushpop"
+    check_recording(command, old_program, platform.libc_ver()[1], tmp_path / "run")
+
+
+def test_the_command_and_the_recorder_run_on_the_oldest_glibc(package, old_program, tmp_path):
+    for folder in package.parent.glob("pushpop*"):
+        shutil.copytree(folder, tmp_path / folder.name)
+    command, program = tmp_path / "pushpop/bin/pushpop", shutil.copy(old_program, tmp_path)
+    # Run as a command, this loader crashes the program even with no recorder.
+    for file in (command, program):
+        run("patchelf", "--set-interpreter", LOADER, file)
+    check_recording(command, program, OLDEST_GLIBC, tmp_path / "run", OLD_LIBRARIES)
 
 
 def test_the_python_module_finds_its_libraries_on_the_oldest_glibc(package):
     [module] = package.glob("_native.*.so")
-    result = run(*ON_OLD_GLIBC, "--list", module)
+    result = run(LOADER, "--list", module, env=OLD_LIBRARIES)
     assert f"{GLIBC}/libc.so.6" in result.stdout
     assert "not found" not in result.stdout + result.stderr
 

@@ -88,21 +88,30 @@ def test_the_dask_extra_installs(user, wheel):
     assert environment.python(count) == "3\n"
 
 
-def test_the_source_archive_installs_with_the_systems_libraries(user):
+@pytest.fixture(scope="module")
+def archive(user):
     packer = Environment(user, "packer")
     packer.shell(f"pip install build; python -m build --sdist -o . {user.checkout}")
+    [archive] = packer.folder.glob("*.tar.gz")
+    return archive
+
+
+def test_the_source_archive_installs_with_the_systems_libraries(user, archive):
     environment = Environment(user, "archive")
     install = as_written("pip install pushpop-*.tar.gz")
-    environment.shell(f"cd {packer.folder}; {install} {UNOPTIMISED}")
+    environment.shell(f"cd {archive.parent}; {install} {UNOPTIMISED}")
     check_use(environment)
 
 
-def test_a_git_url_installs_with_none_of_the_systems_libraries(user):
-    make = as_written("./dev conda-env ~/pushpop-env")
-    install = as_written("micromamba run -p ~/pushpop-env pip install git+URL")
-    script = f"{make}; cd; {install} {UNOPTIMISED}".replace("~/pushpop-env", f"{user.home}/git/env")
+def test_a_git_url_installs_with_none_of_the_systems_libraries(user, archive):
     environment = Environment(user, "git", python="true")
-    user.shell(script.replace("URL", user.checkout.as_uri()), user.checkout, hide=["/usr/include"])
+    script = f"""tar xf {archive}; cd pushpop-*; {as_written("./dev conda-env ~/pushpop-env")}
+        cd ..; rm -r pushpop-*
+        {as_written("micromamba run -p ~/pushpop-env pip install git+URL")} {UNOPTIMISED}
+        {as_written("~/pushpop-env/bin/pushpop --version")}"""
+    script = script.replace("~/pushpop-env", str(environment.prefix))
+    script = script.replace("git+URL", f"git+{user.checkout.as_uri()}")
+    user.shell(script, environment.folder, bare=True)
     check_use(environment)
 
 

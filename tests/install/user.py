@@ -2,8 +2,10 @@
 
 import os
 import pwd
+import re
 import shlex
 import shutil
+from functools import cached_property
 from pathlib import Path
 
 from harness import ROOT, run
@@ -11,6 +13,9 @@ from harness import ROOT, run
 MANUAL = (ROOT / "docs" / "install.md").read_text()
 DEVELOPER_VARIABLES = ("PUSHPOP", "CUDA", "PYTHON", "VIRTUAL_ENV", "LIBRARY_PATH", "CMAKE_")
 CUDA = "/usr/local/cuda"
+BUILD_TOOL = re.compile(
+    r"(.*-)?(cmake|ninja|g?make|pkg-config|pkgconf|cc|gcc|[cg]\+\+|clang.*|as|ld|ar|strip)([-.].*)?"
+)
 
 
 class User:
@@ -57,12 +62,23 @@ class User:
         for name in ("MAMBA_ROOT_PREFIX", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"):
             self.variables.pop(name, None)
 
-    def shell(self, script, folder, hide=()):
-        """Returns the script's output. To the script, CUDA's folder and `hide` are empty."""
-        variables = [f"{name}={value}" for name, value in self.variables.items()]
+    @cached_property
+    def _path_without_build_tools(self):
+        links = self.home / "bare-bin"
+        links.mkdir()
+        for folder in self.variables["PATH"].split(":"):
+            for tool in Path(folder).glob("*"):
+                if not BUILD_TOOL.fullmatch(tool.name) and not (links / tool.name).is_symlink():
+                    (links / tool.name).symlink_to(tool)
+        return links
+
+    def shell(self, script, folder, bare=False):
+        """Returns the script's output. A bare system has no build tools and no headers."""
+        path = {"PATH": self._path_without_build_tools} if bare else {}
+        variables = [f"{name}={value}" for name, value in (self.variables | path).items()]
         command = [*self.identity, "env", "-i", *variables, "bash", "-eo", "pipefail", "-c", script]
         if self.can_hide:
-            hidden = filter(os.path.isdir, (CUDA, *hide))
+            hidden = filter(os.path.isdir, [CUDA, "/usr/include"] if bare else [CUDA])
             mounts = "".join(f"mount -t tmpfs -o ro none {shlex.quote(path)}; " for path in hidden)
             command = ["unshare", "--mount", "sh", "-ec", mounts + 'exec "$@"', "sh", *command]
         return run(*command, cwd=folder).stdout
