@@ -8,8 +8,11 @@ arm=$PWD/build/aarch64
 
 # emulated PROGRAM SCRIPT
 emulated() {
-  printf '#!/bin/sh\nexec "%s" -L "%s" "%s" "$@"\n' \
-    "$(command -v qemu-aarch64)" "$deps/aarch64" "$1" | install -D /dev/stdin "$2"
+  # Through a link, so that the kernel names the threads after the program, as it would natively.
+  local qemu=$arm/qemu/${1##*/}
+  mkdir -p "$arm/qemu" && ln -sf "$(command -v qemu-aarch64)" "$qemu"
+  printf '#!/bin/sh\nexec "%s" -L "%s" "%s" "$@"\n' "$qemu" "$deps/aarch64" "$1" |
+    install -D /dev/stdin "$2"
 }
 
 # build_arm_recorder TARGET...: with those programs and plugins.
