@@ -46,7 +46,7 @@ build_arm_reader() {
 
 # arm_pytest FOLDER PYTEST_ARGS...
 arm_pytest() {
-  # That library is for the native architecture.
+  # The legacy library is for the native architecture.
   PUSHPOP_LEGACY_NVTX='' PUSHPOP_BUILD=$arm/$1 \
     python3 -m pytest -q -n auto -p scripts.skip_under_qemu "${@:2}"
 }
@@ -71,7 +71,7 @@ arm_test() {
   # One of the runs may have no test that the caller's -k selects. The tally fails if all have none.
   arm_run() { arm_pytest "${@:2}" --junitxml="$results/$1.xml" || (($? == 5)) || status=1; }
   step "Recorded on AArch64, read here"
-  arm_run recorder recorder tests/recorder tests/extensions tests/trace/test_live.py "$@"
+  arm_run recorder recorder tests/recorder tests/extensions "$@"
   step "The same with pages of 64 KiB"
   QEMU_PAGESIZE=65536 arm_run pages recorder tests/recorder/test_{calls,kills,size_limits}.py "$@"
   step "Recorded here, read on AArch64"

@@ -1,0 +1,28 @@
+"""A pytest plugin that skips what a recorded program cannot do under qemu-user."""
+
+from fnmatch import fnmatchcase
+
+import pytest
+
+SKIPS = {
+    "qemu ignores MADV_WIPEONFORK": ["*[[]fork raw=1]"],
+    "without binfmt the kernel cannot exec an AArch64 program": ["*::test_an_exec_under_*"],
+    "it would measure or limit qemu's own memory": [
+        "*::test_unique_plain_names_take_no_memory*",
+        "*::test_open_ranges_that_do_not_fit_the_next_block_*",
+    ],
+    "its client is the host's Python": ["*/test_real_clients.py::*"],
+    "qemu makes up a process's start time, so the command takes it for dead": [
+        "*::test_start_and_stop_any_number_of_times_*",
+        "*::test_stop_reaches_processes_*",
+        "*::test_ranges_at_the_edges_of_a_pause",
+        "*::test_switching_a_busy_program_*",
+    ],
+}
+
+
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    for item in items:
+        for reason, patterns in SKIPS.items():
+            if any(fnmatchcase(item.nodeid, pattern) for pattern in patterns):
+                item.add_marker(pytest.mark.skip(reason=reason))
