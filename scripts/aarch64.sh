@@ -58,7 +58,8 @@ arm_test() {
   if [[ ${1:-} == --quick ]]; then
     cmake --build build --target pushpop >&2
     build_arm_recorder actor
-    arm_pytest recorder tests/recorder/test_{calls,clock}.py "${@:2}"
+    arm_pytest recorder tests/recorder/test_{calls,clock}.py \
+      tests/recorder/test_kills.py::test_the_scheduler_kills_the_job_and_the_launcher "${@:2}"
     return
   fi
   local programs=(actor stress recorder_plugin crashing_recorder nvtx_by_name extensions_stress)

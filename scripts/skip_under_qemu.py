@@ -11,6 +11,9 @@ SKIPS = {
         "*::test_unique_plain_names_take_no_memory*",
         "*::test_open_ranges_that_do_not_fit_the_next_block_*",
     ],
+    "qemu writes /proc/self/cmdline to a file of its own, which passes the limit": [
+        "*::test_a_limit_leaves_no_signal_pending_*"
+    ],
     "its client is the host's Python": ["*/test_real_clients.py::*"],
     "qemu makes up a process's start time, so the command takes it for dead": [
         "*::test_start_and_stop_any_number_of_times_*",
