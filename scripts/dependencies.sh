@@ -5,6 +5,7 @@ deps=$PWD/.deps
 pytest=pytest==9.2.0
 numpy=numpy==2.4.6
 arrow=(pyarrow==27.0.0 pandas==3.1.2)
+perfetto=(perfetto==0.59.1 protobuf==7.37.1)
 wheel_tools=(auditwheel==6.8.2 build==1.6.1 patchelf==0.19.3.0)
 
 need_build_tools() {
@@ -28,7 +29,7 @@ need_test_tools() {
   need_debian time fish zsh iproute2 mpich openmpi-bin
   # nvidia-nvtx-cu12 is for the legacy libnvToolsExt, which CUDA 13 dropped.
   need_python "$pytest" pytest-timeout==2.4.0 pytest-xdist==3.9.0 "$numpy" nvtx==0.2.17 \
-    perfetto==0.59.1 playwright==1.66.1 protobuf==7.37.1 nvidia-nvtx-cu12==12.1.105
+    "${perfetto[@]}" playwright==1.66.1 nvidia-nvtx-cu12==12.1.105
   # The tests use little of these, and compiling all of it takes longer than they do.
   need_python --no-compile "${arrow[@]}" polars==2.2.0 duckdb==2.0.1 dask==2026.11.0 \
     distributed==2026.11.0
@@ -73,13 +74,14 @@ need_conda_env() {
 # need_wheel_env FOLDER PYTHON_VERSION
 need_wheel_env() {
   need_conda_env "$@"
-  "$1/bin/python" -m pip install -q --disable-pip-version-check "${wheel_tools[@]}" >&2
+  "$1/bin/python" -m pip install -q --disable-pip-version-check --root-user-action=ignore \
+    "${wheel_tools[@]}" >&2
 }
 
 need_arm_tools() {
   need_test_code
   need_debian g++-aarch64-linux-gnu qemu-user time
-  need_python "$pytest" pytest-timeout==2.4.0 pytest-xdist==3.9.0
+  need_python "$pytest" pytest-timeout==2.4.0 pytest-xdist==3.9.0 "${perfetto[@]}"
   # Installing these would add an architecture to the system, and upgrade its own copies to match.
   unpack_debian "$deps/aarch64" arm64 libc6 libgcc-s1 libstdc++6 libfmt-dev libfmt9 \
     libsqlite3-dev libsqlite3-0 libgtest-dev libgmock-dev libcpp-httplib-dev libcpp-httplib0.11 \
