@@ -4,7 +4,9 @@ import os
 import pty
 import shutil
 import signal
+import subprocess
 import sys
+from subprocess import PIPE
 
 import pytest
 from harness import PUSHPOP, Recording, pushpop, run
@@ -162,11 +164,14 @@ def test_only_f_overwrites_and_only_the_recording(record):
 
 
 def test_overwriting_does_not_harm_a_job_that_still_runs(tmp_path):
-    with Job(tmp_path, ACTOR, f"mark old; wait; {pairs(3000)}") as job:
-        job.ready()
+    # Started through `env`, since -f would see a live `record` and refuse.
+    command, variables = [ACTOR, f"mark old; wait; {pairs(3000)}"], exported(tmp_path)
+    with subprocess.Popen(command, env=variables, stdin=PIPE, stdout=PIPE) as job:
+        assert job.stdout.readline() == b"ready\n"
         pushpop("record", "-f", "-o", tmp_path, "--", ACTOR, "mark new")
-        job.finish()
-    assert names(job.dump()) == ["new"]
+        job.communicate(b".")
+    assert job.returncode == 0
+    assert names(Recording(tmp_path).dump()) == ["new"]
 
 
 @pytest.mark.parametrize(

@@ -92,6 +92,7 @@ def test_a_name_is_no_glob(scene, name):
         ({"pid": "me"}, pushpop.Error, "pid: 'me'"),
         ({"name": True}, pushpop.Error, "name: it takes a value"),
         ({"start": "soon"}, pushpop.Error, "start: 'soon' is not a time"),
+        ({"start": 1.5}, pushpop.Error, "start: '1.5' is not a time"),
         ({"start": [1, 2]}, pushpop.Error, "one value"),
         ({"start": 2, "end": 1}, pushpop.Error, "later than end"),
         ({"kind": "range"}, pushpop.Error, "is not ranges, marks"),
@@ -174,6 +175,10 @@ def test_every_report_is_as_in_stats(scene, capture):
     assert pushpop.reports() == dict(line.split(maxsplit=1) for line in listed)
     for recording, options in ((scene, {"exclude": "step"}), (capture, {})):
         for report in pushpop.reports():
+            if report == "ranks" and recording is capture:
+                with pytest.raises(pushpop.Error, match="no process has a rank"):
+                    pushpop.stats(recording.path, report)
+                continue
             table = pushpop.stats(recording.path, report, **options)
             table.validate(full=True)
             words = [f"--{key}={value}" for key, value in options.items()]

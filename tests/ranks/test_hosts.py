@@ -114,6 +114,10 @@ def test_a_host_without_the_event_keeps_its_wall_clock(job):
     assert "cannot align by 'x'" in pushpop("stats", job, "--align", "x", status=2).stderr
 
 
+def test_the_html_report_hands_the_alignment_to_its_commands(job):
+    assert '"align":"barrier"' in pushpop("report", job, "--align", "barrier", "-o", "-").stdout
+
+
 def test_an_export_keeps_the_alignment(job, tmp_path):
     exported = Recording(tmp_path / "job.sqlite")
     pushpop("export", job, "--align", "barrier", "-o", exported)

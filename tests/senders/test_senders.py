@@ -6,7 +6,8 @@ from harness import program
 
 def built(name):
     if not program(name).exists():
-        pytest.skip(f"{name} was not built: CCCL needs nvcc; see cmake/Senders.cmake")
+        need = "PUSHPOP_STDEXEC_INCLUDE_DIR" if "stdexec" in name else "nvcc and CCCL"
+        pytest.skip(f"{name} was not built: it needs {need}; see cmake/Senders.cmake")
     return program(name)
 
 
