@@ -5,7 +5,7 @@ option(PUSHPOP_BUILD_TOOLS "Build the recorder and the pushpop command" ${PROJEC
 option(PUSHPOP_BUILD_TESTS "Build the tests, examples and benchmarks" OFF)
 option(PUSHPOP_BUILD_PYTHON "Build the Python package; needs nanobind" OFF)
 option(PUSHPOP_INSTALL "Generate the install rules" ${PROJECT_IS_TOP_LEVEL})
-option(PUSHPOP_UNITY_BUILD "Compile the pushpop command in a few large files, which is faster" OFF)
+option(PUSHPOP_UNITY_BUILD "Compile the pushpop command in a few large files, which is faster" ON)
 
 include(GNUInstallDirs)
 include(cmake/Nvtx.cmake)

@@ -19,7 +19,7 @@ emulated() {
 build_arm_recorder() {
   step "Cross-compiling the recorder"
   configure "$arm/tree" --toolchain "$PWD/cmake/Aarch64Toolchain.cmake" \
-    -DCMAKE_BUILD_TYPE=Release -DPUSHPOP_UNITY_BUILD=ON -DPUSHPOP_BUILD_TESTS=ON
+    -DCMAKE_BUILD_TYPE=Release -DPUSHPOP_BUILD_TESTS=ON
   cmake --build "$arm/tree" --target pushpop_recorder "$@" >&2
   local file
   install -D build/bin/pushpop "$arm/recorder/bin/pushpop"

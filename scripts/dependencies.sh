@@ -17,8 +17,8 @@ need_build_tools() {
 
 need_test_code() {
   need_build_tools
-  need_debian clang libbenchmark-dev libgmock-dev libgtest-dev libmpich-dev libopenmpi-dev \
-    python3-dev
+  need_debian clang libbenchmark-dev libclang-rt-dev libgmock-dev libgtest-dev libmpich-dev \
+    libopenmpi-dev python3-dev
   need_python nanobind==3.1.0
   { toolkit_has cuda.h && toolkit_has cupti.h; } ||
     need_cuda_wheels nvidia-cuda-runtime==13.0.96 nvidia-cuda-crt==13.0.88 nvidia-cuda-cupti==13.0.85
@@ -93,11 +93,6 @@ need_lint_tools() {
   need_test_code
   need_debian clang-format clang-tidy git
   need_python mypy==2.5.0 ruff==0.17.8 "$numpy" "$pytest"
-}
-
-need_fuzz_tools() {
-  need_test_code
-  need_debian libclang-rt-dev
 }
 
 # Tells the build and the tests where things are, unless the caller has.

@@ -23,6 +23,8 @@ target_link_libraries(app PRIVATE pushpop::headers)
 """
 # They compile the wheel's sources again, which is several times quicker without the optimiser.
 UNOPTIMISED = "--config-settings=cmake.build-type=None"
+# A unity build hides missing includes.
+EACH_FILE_ALONE = "--config-settings=cmake.define.PUSHPOP_UNITY_BUILD=OFF"
 GLIBC = {"libc", "libm", "libdl", "libpthread", "librt"}
 
 
@@ -99,7 +101,7 @@ def archive(user):
 def test_the_source_archive_installs_with_the_systems_libraries(user, archive):
     environment = Environment(user, "archive")
     install = as_written("pip install pushpop-*.tar.gz")
-    environment.shell(f"cd {archive.parent}; {install} {UNOPTIMISED}")
+    environment.shell(f"cd {archive.parent}; {install} {UNOPTIMISED} {EACH_FILE_ALONE}")
     check_use(environment)
 
 
