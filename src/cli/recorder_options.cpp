@@ -158,6 +158,7 @@ Variables RecorderOptions::variables(const format::FileHeader* launch) const {
   if (launch != nullptr) {
     text.add(key::launch_ns, launch->start.monotonic_ns);
     text.add(key::launch_boot, launch->key.boot);
+    text.add(key::launch_id, launch->id);
   }
   // Paths are absolute, since the program may change directory before its first NVTX call.
   Variables variables{{settings::injection_variable, recorder_path()},

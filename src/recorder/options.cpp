@@ -50,7 +50,7 @@ void set_option(std::string_view name, std::string_view value) {
         Number{key::max_size, &options.max_size},
         Number{key::monotonic_clock, &options.monotonic_clock},
         Number{key::launch_ns, &options.launch_ns}, Number{key::launch_boot, &options.launch_boot},
-        Number{key::gpu, &options.gpu}}) {
+        Number{key::launch_id, &options.launch_id}, Number{key::gpu, &options.gpu}}) {
     if (name == known) std::from_chars(value.data(), value.data() + value.size(), *number);
   }
   if (name == key::cupti_path) options.cupti_path = value;

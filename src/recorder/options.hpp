@@ -26,7 +26,7 @@ struct Options {
   std::uint64_t delay_ns, duration_ns, paused;
   std::uint64_t ring_size, max_size;
   std::uint64_t monotonic_clock;
-  std::uint64_t launch_ns, launch_boot;
+  std::uint64_t launch_ns, launch_boot, launch_id;
   std::uint64_t gpu;
   std::string_view cupti_path;
 };

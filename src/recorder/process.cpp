@@ -104,6 +104,7 @@ void start_process(const Lock& lock) {
   }
   const format::Anchor start = take_anchor();
   process.header = settings::own_header();
+  process.header.id = settings::with_family_of(options.launch_id, process.header.id);
   process.header.start = start;
   process.header.ring_size = ring_capacity();
   const settings::Place place = settings::own_place();

@@ -105,20 +105,23 @@ inline format::FileHeader own_header() {
   return header;
 }
 
-/// How the names of a host's files begin.
-inline FixedText<128> host_prefix(const format::FileHeader& header) {
+/// The ids of a `record` command and of its processes end in the same hexadecimal digits, so that
+/// among many such commands each finds its own files by name.
+inline constexpr unsigned family_digits = 5;
+
+inline std::uint64_t with_family_of(std::uint64_t launcher_id, std::uint64_t id) {
+  constexpr std::uint64_t family = (1 << 4 * family_digits) - 1;
+  return (id & ~family) | (launcher_id & family);
+}
+
+/// HOST-PID-ID.
+inline FixedText<128> stem_of(const format::FileHeader& header) {
   FixedText<128> stem;
   for (const char byte : std::string_view(header.host.data())) {
     const bool plain = (byte >= '0' && byte <= '9') || ((byte | 32) >= 'a' && (byte | 32) <= 'z');
     stem << (plain || byte == '-' ? std::string_view(&byte, 1) : "_");
   }
-  return stem << "-";
-}
-
-/// HOST-PID-ID.
-inline FixedText<128> stem_of(const format::FileHeader& header) {
-  FixedText<128> stem = host_prefix(header);
-  (stem << header.key.pid << "-").append(header.id, 16);
+  (stem << "-" << header.key.pid << "-").append(header.id, 16);
   return stem;
 }
 

@@ -32,6 +32,8 @@ inline constexpr std::string_view monotonic_clock = "monotonic";
 /// When `record` started the job, on the monotonic clock of that boot.
 inline constexpr std::string_view launch_ns = "launch";
 inline constexpr std::string_view launch_boot = "boot";
+/// The id in the header of that command's file.
+inline constexpr std::string_view launch_id = "launcher";
 /// FIRST-LAST, once for each span.
 inline constexpr std::string_view ranks = "ranks";
 inline constexpr std::string_view gpu = "gpu";

@@ -71,6 +71,15 @@ def test_a_job_that_still_runs_is_not_overwritten(tmp_path):
     assert counts(job) == {"old": 2}
 
 
+def test_each_command_watches_only_its_own_processes(tmp_path):
+    """Watching all would cost the square of a host's ranks, in the job and in each reader."""
+    for rank in range(6):
+        script = "push a; raise 9"
+        pushpop("record", "-o", tmp_path, "--", ACTOR, script, env=slurm(rank, 6), status=137)
+    header, sighting = 256, 56
+    assert [path.stat().st_size for path in tmp_path.glob("*.launch")] == [header + sighting] * 6
+
+
 def test_a_command_typed_in_the_shell_of_a_rank_is_on_its_own(tmp_path):
     typed = f"{PUSHPOP} record -- {ACTOR} 'push a; pop'\n" * 2 + "exit\n"
     terminal, shell_end = os.openpty()

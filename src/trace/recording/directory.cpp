@@ -22,12 +22,12 @@ bool has_recording_stem(const std::filesystem::path& path) {
 
 }  // namespace
 
-Listing list_recording(const std::filesystem::path& directory, std::string_view prefix) {
+Listing list_recording(const std::filesystem::path& directory, std::string_view suffix) {
   using format::FileKind;
   std::error_code error;
   std::set<std::filesystem::path> paths;
   for (const auto& entry : std::filesystem::directory_iterator(directory, error)) {
-    if (entry.path().filename().native().starts_with(prefix) && has_recording_stem(entry.path()))
+    if (entry.path().stem().native().ends_with(suffix) && has_recording_stem(entry.path()))
       paths.insert(entry.path());
   }
   if (error) throw Error(fmt::format("cannot read '{}': {}", directory.string(), error.message()));

@@ -20,8 +20,8 @@ struct Listing {
   std::vector<std::filesystem::path> all;
 };
 
-/// Of the names that begin with `prefix`. Throws Error if the directory cannot be read.
-Listing list_recording(const std::filesystem::path& directory, std::string_view prefix = {});
+/// Of the stems that end in `suffix`. Throws Error if the directory cannot be read.
+Listing list_recording(const std::filesystem::path& directory, std::string_view suffix = {});
 
 std::filesystem::path file_of(std::filesystem::path stem, format::FileKind kind);
 

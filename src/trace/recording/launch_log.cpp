@@ -57,12 +57,13 @@ LaunchLog::LaunchLog(const fs::path& directory, bool starts_now, std::int32_t sh
 void LaunchLog::remove() const { unlink(path_.c_str()); }
 
 void LaunchLog::find_new_processes() try {
-  // A job lists its directory 20 times a second at most, whatever its size, and opens no file of
-  // another host: a cluster's file system has one server for all that.
+  // A job lists its directory 20 times a second at most, whatever its size, and each command opens
+  // only its own processes' files: a cluster's file system has one server for all that.
   constexpr std::int64_t listing_gap_ns = 50'000'000;
   next_listing_ns_ = settings::clock_ns(CLOCK_MONOTONIC) + sharers_ * listing_gap_ns;
-  const std::string own_host(sharers_ > 1 ? settings::host_prefix(header_).view() : "");
-  for (const fs::path& stem : list_recording(directory_, own_host).processes) {
+  const std::string own_stem = path_.stem();
+  const std::string family = own_stem.substr(own_stem.size() - settings::family_digits);
+  for (const fs::path& stem : list_recording(directory_, family).processes) {
     if (processes_.contains(stem)) continue;
     Watched& process = processes_[stem];
     const auto header = read_header(file_of(stem, format::FileKind::live)).header;

@@ -11,7 +11,7 @@
 
 namespace pushpop::trace {
 
-/// Marks the directory as a recording, and notes when the job's processes were last seen alive.
+/// Marks the directory as a recording, and notes when the command's processes were last seen alive.
 class LaunchLog {
  public:
   /// With `starts_now`, this moment is the recording's time 0. `sharers` is how many commands
