@@ -108,9 +108,9 @@ AnomalyTuples find_anomalies(const Path& path, const SettingTuples& filters) {
 
 auto list_lifetimes(const Path& path, const SettingTuples& filters) {
   const auto source = open_interruptibly(path, filters);
-  std::vector<std::tuple<std::int32_t, trace::Nanos, trace::Nanos>> lifetimes;
+  std::vector<std::tuple<std::string, std::int32_t, trace::Nanos, trace::Nanos>> lifetimes;
   for (const trace::Process& process : source->processes()) {
-    lifetimes.emplace_back(process.pid, process.start_ns, process.end_ns);
+    lifetimes.emplace_back(process.host, process.pid, process.start_ns, process.end_ns);
   }
   return lifetimes;
 }

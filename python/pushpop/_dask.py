@@ -73,9 +73,9 @@ def _to_frame(table: pa.Table) -> pd.DataFrame:
 
 
 def _plan(path: Path, kind: Kind, settings: list[Setting], slices: int | None) -> list[_Part]:
-    lives: dict[int, list[int]] = {}
-    for pid, *times in _native.list_lifetimes(path, settings):
-        lives.setdefault(pid, []).extend(times)
+    lives: dict[tuple[str, int], list[int]] = {}
+    for host, pid, *times in _native.list_lifetimes(path, settings):
+        lives.setdefault((host, pid), []).extend(times)
     if kind in ("gpu_work", "cuda_calls"):
         slices = 1  # Work takes its thread from a call, which may lie in another slice.
     elif slices is None:
@@ -84,13 +84,13 @@ def _plan(path: Path, kind: Kind, settings: list[Setting], slices: int | None) -
         slices = max(1, math.ceil(size / processes / _SLICE_BYTES))
 
     earliest, latest = _native.selected_time(settings)
-    others = [setting for setting in settings if setting[0] != "pid"]
+    others = [setting for setting in settings if setting[0] not in ("host", "pid")]
     parts = []
-    for pid, times in lives.items():
+    for (host, pid), times in lives.items():
         start, end = max(0, min(times), earliest), min(max(times), latest)
         even = {start + (end - start) * number // slices for number in range(1, slices)}
         cuts = sorted(cut for cut in even if start < cut < end)
-        own = others + to_settings({"pid": pid})
+        own = others + to_settings({"host": host, "pid": pid})
         indices = [*range(len(cuts) + 1), None] if cuts else [0]
         parts += [_Part(path, kind, own, cuts, index) for index in indices]
     return parts or [_Part(path, kind, settings, [], 0)]

@@ -150,6 +150,7 @@ def test_python_and_dask_use_the_same_axis(job):
     with dask.config.set(scheduler="synchronous"):
         frame = pushpop.to_dask(job.path, "marks", align="barrier", slices=3).compute()
     assert sorted(frame.start_ns) == expected
+    assert pushpop.to_dask(job.path).npartitions == 2  # Though the pids are equal.
     for ranks in (1, [1], "1-9", range(1, 3)):
         assert set(pushpop.marks(job.path, ranks=ranks)["host"].to_pylist()) == {"b"}
     with pytest.warns(pushpop.AnomalyNote, match="stale_view"):
