@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 namespace pushpop::analysis {
 namespace {
@@ -9,10 +10,14 @@ namespace {
 /// The oldest that lived when the newest began: not a data loader that it forked, and not what ran
 /// before a restart.
 const trace::Process* main_process(std::vector<const trace::Process*> processes) {
-  std::ranges::stable_sort(processes, {}, &trace::Process::start_ns);
-  return *std::find_if(processes.begin(), processes.end() - 1, [&](const trace::Process* process) {
-    return shown_fate(*process) == trace::Fate::running ||
-           process->end_ns > processes.back()->start_ns;
+  const trace::Process* const newest = std::ranges::max(processes, {}, &trace::Process::start_ns);
+  std::erase_if(processes, [&](const trace::Process* process) {
+    return process != newest && shown_fate(*process) != trace::Fate::running &&
+           process->end_ns <= newest->start_ns;
+  });
+  // Not by start, as a loader may make the first NVTX call. An exec keeps the birth and the pid.
+  return std::ranges::min(processes, {}, [](const trace::Process* process) {
+    return std::tuple(process->birth, process->pid, -process->start_ns);
   });
 }
 

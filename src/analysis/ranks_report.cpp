@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 #include <tuple>
@@ -5,6 +7,7 @@
 #include "analysis/gatherer.hpp"
 #include "analysis/rank_spread.hpp"
 #include "analysis/table_of.hpp"
+#include "trace/anomaly_kinds.hpp"
 #include "trace/error.hpp"
 
 namespace pushpop::analysis {
@@ -68,6 +71,30 @@ struct CommonStretch {
     share.add(start, end, end - start, false);
   }
 };
+
+/// Names the processes that a ring or a size limit has made the ends of the stretch.
+void add_stretch_notes(const trace::Source& source, CommonStretch stretch,
+                       trace::Anomalies& anomalies) {
+  const auto note = [&](const trace::Process& process, const char* side, trace::Nanos time) {
+    add_anomaly(anomalies, {.kind = &trace::kinds::ranks_compared_in_part,
+                            .count = 1,
+                            .process = &process,
+                            .detail = fmt::format("pid {} of rank {} has nothing {} {:.3f} s",
+                                                  process.pid, process.rank.value_or(0), side,
+                                                  static_cast<double>(time) / 1e9)});
+  };
+  for (const trace::Process& process : source.processes()) {
+    if (!process.rank) continue;
+    if (has_wrapped(process) && process.whole_from_ns == stretch.from_ns) {
+      note(process, "before", stretch.from_ns);
+    }
+    const bool is_whole =
+        process.whole_to_ns == (process.fate == trace::Fate::running ? process.end_ns : INT64_MAX);
+    if (!is_whole && process.whole_to_ns == stretch.to_ns && stretch.to_ns != INT64_MAX) {
+      note(process, "after", stretch.to_ns);
+    }
+  }
+}
 
 void add_cpu_shares(const trace::Batch& batch, std::span<const NameId> names, std::uint32_t process,
                     CommonStretch stretch, RankShares& shares) {
@@ -204,6 +231,7 @@ Table ranks_table(const trace::Source& source, const SummaryOptions& options) {
     add_gpu_share(name, firsts[range.process->index], Style::push_pop, range.time, stretch, shares);
   });
   names.add_anomalies(anomalies);
+  add_stretch_notes(source, stretch, anomalies);
 
   using Row = RankSpread;
   TableOf<Row> table(spreads_of(shares, names, source));

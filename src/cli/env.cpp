@@ -12,7 +12,8 @@ namespace {
 
 int print_environment(const RecorderOptions& recorder) {
   recorder.check();
-  trace::claim_directory(recorder.directory, recorder.overwrite, find_job(recorder.job));
+  trace::claim_directory(recorder.directory, recorder.overwrite,
+                         {find_job(recorder.job), find_batch_job()});
   const trace::LaunchLog marks_the_directory(recorder.directory, false);
   for (const auto& [name, value] : recorder.variables(nullptr)) {
     exports::write_text(stdout, fmt::format("export {}={}\n", name, shell_quoted(value)));

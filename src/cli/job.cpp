@@ -62,4 +62,11 @@ std::optional<trace::JobMember> find_job(const std::string& name) {
   return member;
 }
 
+std::optional<trace::BatchJob> find_batch_job() {
+  const char* const id = std::getenv("SLURM_JOB_ID");
+  if (id == nullptr) return std::nullopt;
+  return trace::BatchJob{format::checksum(id),
+                         settings::number_in_variable("SLURM_RESTART_COUNT").value_or(0)};
+}
+
 }  // namespace pushpop::cli

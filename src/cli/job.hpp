@@ -11,4 +11,6 @@ namespace pushpop::cli {
 /// `name` is that of --job, or empty. No result means that the command is on its own.
 std::optional<trace::JobMember> find_job(const std::string& name);
 
+std::optional<trace::BatchJob> find_batch_job();
+
 }  // namespace pushpop::cli

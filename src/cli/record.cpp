@@ -29,7 +29,8 @@ int record_command(RecordArguments& arguments) {
     recorder.directory = fmt::format(
         "pushpop-{}-{}", std::filesystem::path(arguments.command[0]).filename().string(), getpid());
   }
-  const bool is_new = trace::claim_directory(recorder.directory, recorder.overwrite, member);
+  const bool is_new =
+      trace::claim_directory(recorder.directory, recorder.overwrite, {member, find_batch_job()});
   trace::LaunchLog log(recorder.directory, true, member ? member->size : 1);
   std::optional<Child> child;
   try {

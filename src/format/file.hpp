@@ -36,7 +36,7 @@ inline constexpr std::string_view failed_ending = ".failed";
 
 /// The ranks of a job share a directory through these, which hold nothing for a reader.
 inline constexpr std::string_view job_ending = ".job", claiming_ending = ".claiming",
-                                  seat_ending = ".seat";
+                                  seat_ending = ".seat", batch_ending = ".batch";
 
 /// One moment on three clocks.
 struct Anchor {

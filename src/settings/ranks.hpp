@@ -36,10 +36,7 @@ inline constexpr std::array launchers{
     // With no LOCAL_RANK it may be a container's, which all the MPI ranks in there inherit.
     Launcher{"RANK", "WORLD_SIZE", torch_identity},
     // Not SLURM_NTASKS, which a batch script has too.
-    Launcher{"SLURM_PROCID",
-             "SLURM_STEP_NUM_TASKS",
-             {"SLURM_JOB_ID", "SLURM_STEP_ID"},
-             "SLURM_RESTART_COUNT"},
+    Launcher{"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", {"SLURM_JOB_ID", "SLURM_STEP_ID"}},
 };
 
 /// Empty unless the variable is a whole number from 0 up.

@@ -59,6 +59,8 @@
        "Run pushpop on that host, or wait for the job to end") \
   KIND(ranks_missing, note, "Some ranks of the job have recorded nothing", \
        "They may be stuck before their first NVTX call, or their files may be on another disk") \
+  KIND(ranks_compared_in_part, note, "Ranks are compared only over the time for which all their processes kept events", \
+       "Record with a larger --ring or --max-size, or leave out the process that is cut short with --pid") \
   KIND(aligned_by_wall_clock, note, "Hosts are aligned by their wall clocks, which may disagree", \
        "To do better, give stats, view or export a mark or a range that ends after a barrier, with --align") \
   KIND(aligned_by_event, note, "Hosts are aligned by a mark or a range's end", \

@@ -27,8 +27,9 @@ struct Process {
   std::string name;
   std::vector<std::string> command;
   std::optional<std::int32_t> rank;
-  Nanos start_ns = 0;
-  Nanos end_ns = 0;  ///< The last moment it is known to have lived.
+  std::uint64_t birth = 0;  ///< Orders a host's processes by age, or is 0. Its unit is coarse.
+  Nanos start_ns = 0;       ///< When it began to record.
+  Nanos end_ns = 0;         ///< The last moment it is known to have lived.
   Fate fate = Fate::exited;
   Nanos silent_ns = 0;  ///< If it is elsewhere: from end_ns until now, by the wall clocks.
   /// Outside these, events are missing: a ring overwrote them, they came past the size limit, or

@@ -69,6 +69,16 @@ def test_rings_that_hold_different_times_make_no_straggler(tmp_path):
     common_ns = max(event["end_ns"] for event in ranges) - max(starts)
     assert sum(e["end_ns"] - e["start_ns"] for e in ranges if e["rank"] == 3) > 2 * common_ns
     assert job.rows("-r", "ranks")["work"]["max_ns"] <= common_ns
+    assert "has nothing before" in pushpop("stats", job, "-r", "ranks").stderr
+
+
+def test_a_note_names_the_child_that_cuts_the_comparison_short(tmp_path):
+    def script(rank):
+        return f"fork {{ repeat {60000 * rank + 1} {{ push x; pop }}; sleep 20 }}; push load; pop"
+
+    with start(tmp_path, 2, script, "--max-size", "256K") as job:
+        job.finish()
+    assert "of rank 1 has nothing after" in pushpop("stats", job, "-r", "ranks").stderr
 
 
 def test_ranks_that_have_recorded_nothing_are_listed(tmp_path):
@@ -151,6 +161,17 @@ def test_a_rank_is_where_its_main_process_is_after_a_restart(tmp_path):
             "rank 3 in no range",
             "rank 4 in \\x1b[2J",
         ]
+
+
+def test_a_loader_that_makes_the_first_call_is_not_the_rank(tmp_path):
+    def script(rank):
+        loader = "fork background=1 { push loader; wait }"
+        return f"{loader}; sleep 300; push {'optimizer' if rank == 2 else 'all_reduce'}; wait"
+
+    with start(tmp_path, 3, script) as job:
+        job.ready()
+        job.ready()
+        assert headline(job) == "ranks 0 and 1 in all_reduce, rank 2 in optimizer"
 
 
 def test_many_places_are_cut_short(tmp_path):

@@ -61,6 +61,48 @@ def test_a_restarted_job_adds_to_its_recording_and_another_slurm_job_does_not(tm
     assert counts(Recording(tmp_path)) == {"a": 2}
 
 
+@pytest.mark.parametrize("options", [[], ["-f"]])
+@pytest.mark.parametrize(
+    "places",
+    [
+        [{}],
+        [slurm(0, 2), slurm(1, 2)],
+        [{"PMI_RANK": rank, "PMI_SIZE": "2"} for rank in "01"],
+        [{"RANK": rank, "LOCAL_RANK": rank, "WORLD_SIZE": "2"} for rank in "01"],
+    ],
+    ids=["alone", "srun", "pmi", "torchrun"],
+)
+def test_a_requeued_job_adds_to_its_recording(tmp_path, places, options):
+    def record(name, requeues, job_id="4711", places=places, status=0):
+        batch = {"SLURM_JOB_ID": job_id, "SLURM_RESTART_COUNT": str(requeues)}
+        for place in places:
+            words = "-o", tmp_path, *options, "--", ACTOR, f"push {name}; pop"
+            pushpop("record", *words, env=place | batch, status=status)
+        return counts(Recording(tmp_path))
+
+    for requeues in (0, 1, 3):
+        kept = record("kept", requeues)
+    assert kept == {"kept": 3 * len(places)}
+    # Neither a second command since the last requeue, nor another job, resumes it.
+    for name, requeues, job_id in (("again", 3, "4711"), ("other", 4, "4712")):
+        found = record(name, requeues, job_id, places[:1], status=0 if options else 2)
+        assert found == ({name: 1} if options else kept)
+
+
+def test_env_may_be_run_again_in_a_rank_and_after_a_requeue(tmp_path):
+    for _ in range(2):
+        pushpop("env", "-o", tmp_path, env=slurm(0, 2))
+    run(
+        "sh",
+        "-c",
+        f"""eval "$({PUSHPOP} env -o {tmp_path})"; {ACTOR} 'push a; pop'""",
+        env=slurm(0, 2),
+    )
+    pushpop("env", "-o", tmp_path, env=slurm(0, 2), status=2)
+    pushpop("env", "-o", tmp_path, env={"SLURM_JOB_ID": "4711", "SLURM_RESTART_COUNT": "1"})
+    assert counts(Recording(tmp_path)) == {"a": 1}
+
+
 def test_a_job_that_still_runs_is_not_overwritten(tmp_path):
     with srun(tmp_path, 2, ACTOR, "push old; pop; wait") as job:
         job.ready()

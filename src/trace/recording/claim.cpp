@@ -37,12 +37,21 @@ bool create_private_directories(const std::filesystem::path& directory) {
   return is_new;
 }
 
+bool has_recorded(const std::vector<std::filesystem::path>& paths) {
+  const bool is_from_env = std::ranges::any_of(paths, is_mark_of_env);
+  return !std::ranges::all_of(paths, [&](const std::filesystem::path& path) {
+    const std::string ending = path.extension();
+    if (ending == format::job_ending || ending == format::seat_ending) return is_from_env;
+    return ending == format::batch_ending || is_mark_of_env(path);
+  });
+}
+
 void clear_recording(const std::filesystem::path& directory, bool overwrite,
-                     const std::filesystem::path& own_claim = {}) {
+                     const std::filesystem::path& own_claim) {
   const Listing listing = list_recording(directory);
   std::vector<std::filesystem::path> paths = listing.all;
   std::erase(paths, own_claim);
-  if (!overwrite && !std::all_of(paths.begin(), paths.end(), is_mark_of_env)) {
+  if (!overwrite && has_recorded(paths)) {
     throw Error(
         fmt::format("'{}' already holds a recording. Add -f to overwrite it, or choose "
                     "another directory with -o",
@@ -76,11 +85,25 @@ bool create_exclusively(const std::filesystem::path& path) {
       fmt::format("cannot write to '{}': {}", path.parent_path().string(), std::strerror(errno)));
 }
 
+/// Clears the directory, unless it holds what this batch job recorded before it was last requeued.
+void begin_run(const std::filesystem::path& directory, bool overwrite,
+               const std::optional<BatchJob>& batch, const std::filesystem::path& own_claim = {}) {
+  if (!batch) return clear_recording(directory, overwrite, own_claim);
+  const std::string id = fmt::format("-{:016x}", batch->id);
+  const std::filesystem::path mark =
+      directory / fmt::format("{}{}{}", batch->requeues, id, format::batch_ending);
+  const bool resumes = !list_recording(directory, id).all.empty() && !exists(mark);
+  if (!resumes) clear_recording(directory, overwrite, own_claim);
+  create_exclusively(mark);
+}
+
 class SharedDirectory {
  public:
-  SharedDirectory(const std::filesystem::path& directory, const JobMember& member)
+  SharedDirectory(const std::filesystem::path& directory, const JobMember& member,
+                  const std::optional<BatchJob>& batch)
       : directory_(directory),
         member_(member),
+        batch_(batch),
         job_file_(directory / fmt::format("{:016x}{}", member.job, format::job_ending)),
         claim_(directory / fmt::format("{:016x}{}", member.job, format::claiming_ending)) {}
 
@@ -123,7 +146,7 @@ class SharedDirectory {
       unlink(claim_.c_str());
       return;
     }
-    clear_recording(directory_, overwrite, claim_);
+    begin_run(directory_, overwrite, batch_, claim_);
     const std::uint64_t run = settings::own_header().id | 1;
     OwnFile(claim_, 0).append(format::bytes_of(run));
     std::filesystem::rename(claim_, job_file_);
@@ -134,18 +157,19 @@ class SharedDirectory {
 
   std::filesystem::path directory_;
   JobMember member_;
+  std::optional<BatchJob> batch_;
   std::filesystem::path job_file_, claim_;
 };
 
 }  // namespace
 
 bool claim_directory(const std::filesystem::path& directory, bool overwrite,
-                     const std::optional<JobMember>& member) {
+                     const Claimant& claimant) {
   const bool is_new = create_private_directories(directory);
-  if (member) {
-    SharedDirectory(directory, *member).join(overwrite);
+  if (claimant.member) {
+    SharedDirectory(directory, *claimant.member, claimant.batch).join(overwrite);
   } else {
-    clear_recording(directory, overwrite);
+    begin_run(directory, overwrite, claimant.batch);
   }
   return is_new;
 }

@@ -18,11 +18,22 @@ struct JobMember {
   bool may_return = false;
 };
 
+/// The scheduler's job, whichever launchers run inside it.
+struct BatchJob {
+  std::uint64_t id = 0;
+  std::int32_t requeues = 0;
+};
+
+struct Claimant {
+  std::optional<JobMember> member;  ///< Empty if the command is on its own.
+  std::optional<BatchJob> batch;
+};
+
 /// Creates the directory, for this user only, or checks that it holds no recording but that of the
-/// member's job. With `overwrite`, it removes the files of another, and no other files. True if it
-/// made the directory. Throws Error.
+/// claimant's job. With `overwrite`, it removes the files of another, and no other files. True if
+/// it made the directory. Throws Error.
 bool claim_directory(const std::filesystem::path& directory, bool overwrite,
-                     const std::optional<JobMember>& member);
+                     const Claimant& claimant);
 
 /// Whether `pushpop env` wrote this file. With no others, nothing has been recorded yet.
 bool is_mark_of_env(const std::filesystem::path& path);

@@ -208,6 +208,7 @@ void load_process(RecordedProcess& recorded, const LoadContext& context, DamageL
   const format::FileHeader& header = recorded.header;
   Process& process = *recorded.process;
   process.pid = static_cast<std::int32_t>(header.key.pid);
+  process.birth = header.key.birth;
   process.host = host_of(header);
   if (header.rank >= 0) process.rank = header.rank;
   process.fate = find_fate(header, context);
