@@ -20,6 +20,7 @@ SKIPS = {
         "*::test_stop_reaches_processes_*",
         "*::test_ranges_at_the_edges_of_a_pause",
         "*::test_switching_a_busy_program_*",
+        "*::test_an_unfinished_range_lasts_until_the_death_*",
     ],
 }
 

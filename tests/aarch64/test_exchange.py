@@ -70,7 +70,8 @@ def test_a_recording_reads_the_same_on_both(recorder, ending, tmp_path):
     assert numbered == list(range(numbered[0], 20000)) and (numbered[0] > 0) == bool(options)
     others = {event["name"]: event for event in events if event.get("name") != "range"}
     assert set(others) == {"outer", WIDE, "crossing", "m", "child", "open"}
-    assert others["m"]["payload"] == -7 and others[WIDE]["duration_ns"] > 1_900_000
+    assert others["m"]["payload"] == -7
+    assert others[WIDE]["end_ns"] - others[WIDE]["start_ns"] > 1_900_000
     unfinished = {name for name, event in others.items() if event.get("unfinished")}
     assert unfinished == ({"outer", "open"} if status else set())
 

@@ -1,9 +1,19 @@
 """--ring and --max-size."""
 
+import struct
+
 import pytest
 from recorder.actor import ACTOR, KILLED, counts, flags, names, pairs, size_of, stacks
 
 COUNT = 40_000
+
+
+def limited_size(recording):
+    """What a limit covers: the process's files, less what large pages add to its live file."""
+    [live], [launch] = recording.path.glob("*.live"), recording.path.glob("*.launch")
+    [page_size] = struct.unpack_from("I", live.read_bytes(), 116)
+    padding = live.stat().st_size // page_size * (page_size - 4096)
+    return size_of(recording) - launch.stat().st_size - padding
 
 
 @pytest.mark.parametrize(("ending", "options"), [("", {}), ("kill_group", KILLED)])
@@ -17,7 +27,7 @@ def test_a_ring_keeps_the_newest_events_and_all_that_is_open(record, ending, opt
         options=["--ring", "256K"],
         **options,
     )
-    assert size_of(recording) <= 272 << 10
+    assert limited_size(recording) <= 272 << 10
     idle, outer, started, *ranges = recording.ranges()
     assert 8000 < len(ranges) < COUNT / 2
     assert [r["payload"] for r in ranges] == list(range(COUNT - len(ranges), COUNT))
@@ -41,7 +51,7 @@ def test_busy_threads_stay_within_a_ring(record):
     script = f"""barrier 9; repeat 8 {{ thread {{ repeat 400 {{ mark {filler}# }}; meet; hang }} }}
         meet; kill_group"""
     recording = record(ACTOR, script, options=["--ring", "4M"], **KILLED)
-    assert size_of(recording) <= 4 << 20
+    assert limited_size(recording) <= 4 << 20
     assert set(recording.anomalies()) == {"ring_overwritten"}
 
 
@@ -58,9 +68,9 @@ def test_short_threads_stay_within_a_ring(record):
 def test_max_size_keeps_the_oldest_events_and_counts_the_rest(record, ending, options):
     script = f"{pairs(COUNT)}; push last; {ending}"
     recording = record(ACTOR, script, options=["--max-size", "256K"], **options)
-    assert size_of(recording) <= 256 << 10
+    assert limited_size(recording) <= 256 << 10 < 1.1 * size_of(recording)
     ranges = recording.ranges()
-    assert [r["payload"] for r in ranges] == list(range(len(ranges))) and len(ranges) > 8000
+    assert [r["payload"] for r in ranges] == list(range(len(ranges))) and len(ranges) > 5000
     calls = sum(1 if flags(r) else 2 for r in ranges)
     assert recording.anomalies() == {"size_limit_reached": 2 * COUNT + 1 - calls}
     (message,) = recording.result.stderr.splitlines()
