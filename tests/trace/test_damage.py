@@ -41,6 +41,11 @@ def spoiled(data, offsets):
         yield f"flip at {offset}", flipped(data, offset, 1 << offset % 8)
 
 
+def used_offsets(data):
+    """Those in words that are not 0. Most of a live file is."""
+    return [at for at in range(len(data)) if any(data[at & ~7 : (at | 7) + 1])]
+
+
 def check_each(recording, tmp_path, ending, variants, may_differ=lambda what: False):
     """Each variant of the file gives the same dump, or says that it is damaged."""
     whole, name = pushpop("dump", recording), file_of(recording, ending).name
@@ -71,7 +76,7 @@ SAMPLES = pytest.mark.parametrize("count", [25, pytest.param(None, marks=pytest.
 def test_any_cut_or_flip_after_a_normal_exit(record, tmp_path, ending, count):
     recording = record(ACTOR, EVENTS)
     data = file_of(recording, ending).read_bytes()
-    used = range(len(data.rstrip(b"\0")))
+    used = used_offsets(data) if ending == "live" else range(len(data.rstrip(b"\0")))
     check_each(recording, tmp_path, ending, spoiled(data, sample(used, count)))
 
 
@@ -79,7 +84,7 @@ def test_any_cut_or_flip_after_a_normal_exit(record, tmp_path, ending, count):
 def test_any_cut_or_flip_in_the_live_file_of_a_killed_process(record, tmp_path, count):
     recording = record(ACTOR, f"{EVENTS}; push open; start open; raise 9", status=137)
     data = file_of(recording, "live").read_bytes()
-    used = [at for at in range(len(data)) if any(data[at & ~7 : (at | 7) + 1])]
+    used = used_offsets(data)
     # No checksum covers the records of a block that was still being written.
     first_slot = struct.unpack_from("I", data, 116)[0]
     records = range(first_slot + 584, first_slot + (16 << 10))
@@ -87,6 +92,15 @@ def test_any_cut_or_flip_in_the_live_file_of_a_killed_process(record, tmp_path, 
     check_each(
         recording, tmp_path, "live", spoiled(data, sample(used, count)), unsealed.__contains__
     )
+
+
+def test_a_state_number_that_is_one_too_low_loses_nothing(record):
+    recording = record(ACTOR, "push open; start open; raise 9", status=137)
+    whole, file = recording.dump(), file_of(recording, "live")
+    data = bytearray(file.read_bytes())
+    struct.pack_into("Q", data, 320, struct.unpack_from("Q", data, 320)[0] - 1)
+    file.write_bytes(data)
+    assert recording.dump() == whole and len(whole) == 2
 
 
 @SAMPLES

@@ -38,7 +38,11 @@ std::optional<format::State> LiveFile::read_state() const {
     const auto live = file_.read_as<format::LiveHeader>(live_header_offset);
     const format::State& state = live.states[live.state_number % 2];
     if (state.number != live.state_number || !format::is_intact(state)) return std::nullopt;
-    return state;
+    // A number that damage has lowered by one would select the older state, which is intact too.
+    const format::State& next = live.states[(live.state_number + 1) % 2];
+    const bool has_next =
+        !is_changing_ && next.number == state.number + 1 && format::is_intact(next);
+    return has_next ? next : state;
   });
 }
 
