@@ -8,10 +8,15 @@ from recorder.actor import ACTOR, KILLED, counts, flags, names, pairs, size_of, 
 COUNT = 40_000
 
 
+def page_size_of(recording):
+    [live] = recording.path.glob("*.live")
+    return struct.unpack_from("I", live.read_bytes(), 116)[0]
+
+
 def limited_size(recording):
     """What a limit covers: the process's files, less what large pages add to its live file."""
     [live], [launch] = recording.path.glob("*.live"), recording.path.glob("*.launch")
-    [page_size] = struct.unpack_from("I", live.read_bytes(), 116)
+    page_size = page_size_of(recording)
     padding = live.stat().st_size // page_size * (page_size - 4096)
     return size_of(recording) - launch.stat().st_size - padding
 
@@ -70,7 +75,8 @@ def test_max_size_keeps_the_oldest_events_and_counts_the_rest(record, ending, op
     recording = record(ACTOR, script, options=["--max-size", "256K"], **options)
     assert limited_size(recording) <= 256 << 10 < 1.1 * size_of(recording)
     ranges = recording.ranges()
-    assert [r["payload"] for r in ranges] == list(range(len(ranges))) and len(ranges) > 5000
+    assert [r["payload"] for r in ranges] == list(range(len(ranges)))
+    assert len(ranges) > (8000 if page_size_of(recording) == 4096 else 5000)
     calls = sum(1 if flags(r) else 2 for r in ranges)
     assert recording.anomalies() == {"size_limit_reached": 2 * COUNT + 1 - calls}
     (message,) = recording.result.stderr.splitlines()
