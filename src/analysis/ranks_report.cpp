@@ -88,9 +88,9 @@ void add_stretch_notes(const trace::Source& source, CommonStretch stretch,
     if (has_wrapped(process) && process.whole_from_ns == stretch.from_ns) {
       note(process, "before", stretch.from_ns);
     }
-    const bool is_whole =
-        process.whole_to_ns == (process.fate == trace::Fate::running ? process.end_ns : INT64_MAX);
-    if (!is_whole && process.whole_to_ns == stretch.to_ns && stretch.to_ns != INT64_MAX) {
+    const bool is_up_to_now =
+        process.fate == trace::Fate::running && process.whole_to_ns == process.end_ns;
+    if (stretch.to_ns != INT64_MAX && process.whole_to_ns == stretch.to_ns && !is_up_to_now) {
       note(process, "after", stretch.to_ns);
     }
   }

@@ -87,11 +87,7 @@ void add_selection_options(Options& options, trace::Selection& selection) {
             },
         .repeatable = true},
        texts("--host", "NAME", selection.hosts, "Keep only the processes of this host"),
-       {.names = "--ranks",
-        .help = "Keep only these ranks: 0 or 0,8-15",
-        .value_name = "LIST",
-        .take = [&selection](const std::string& value) { parse_ranks(value, selection.ranks); },
-        .repeatable = true},
+       ranks_option(selection.ranks, "Keep only these ranks"),
        {"--align",
         "Align hosts by this mark or range end after a barrier, not by their wall clocks", "GLOB",
         [&selection](const std::string& value) {

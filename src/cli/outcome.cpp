@@ -14,8 +14,8 @@
 #include "export/text.hpp"
 #include "settings/host.hpp"
 #include "trace/recording/directory.hpp"
+#include "trace/recording/recorded_process.hpp"
 #include "trace/recording/recording_source.hpp"
-#include "trace/text.hpp"
 
 namespace pushpop::cli {
 namespace {
@@ -70,7 +70,7 @@ void print_death(const trace::Source& open_ranges, std::string_view who, int sig
 
 /// By its pid, as the program's rank need not be the command's: torchrun under srun has none.
 void print_member_death(const std::string& directory, const Ending& ending, int signal) {
-  const std::string host = trace::to_utf8(settings::own_header().host.data());
+  const std::string host = trace::host_of(settings::own_header());
   const auto source = trace::open_recording(
       directory, {.selection = {.pids = {ending.pid}, .hosts = {host}}, .only_open_ranges = true});
   const auto rank = source->processes().empty() ? std::nullopt : source->processes().back().rank;

@@ -30,6 +30,21 @@ std::optional<std::int64_t> parse_scaled(std::string_view text, const UnitScales
   return std::int64_t(scaled);
 }
 
+void parse_ranks(std::string_view text, std::vector<settings::RankSpan>& spans) try {
+  for (std::size_t from = 0; from <= text.size();) {
+    const std::string_view span = text.substr(from, text.find(',', from) - from);
+    const std::size_t dash = span.find('-');
+    const std::int64_t first = parse_integer(span.substr(0, dash), 0, INT32_MAX);
+    const std::int64_t last = dash == std::string_view::npos
+                                  ? first
+                                  : parse_integer(span.substr(dash + 1), first, INT32_MAX);
+    spans.push_back({std::int32_t(first), std::int32_t(last)});
+    from += span.size() + 1;
+  }
+} catch (const trace::Error&) {
+  throw trace::Error(fmt::format("'{}' is not a list of ranks; write it like 0 or 0,8-15", text));
+}
+
 }  // namespace
 
 trace::Nanos parse_duration(std::string_view text, std::string_view bare_unit) {
@@ -68,19 +83,12 @@ std::int64_t parse_integer(std::string_view text, std::int64_t least, std::int64
   return number;
 }
 
-void parse_ranks(std::string_view text, std::vector<settings::RankSpan>& spans) try {
-  for (std::size_t from = 0; from <= text.size();) {
-    const std::string_view span = text.substr(from, text.find(',', from) - from);
-    const std::size_t dash = span.find('-');
-    const std::int64_t first = parse_integer(span.substr(0, dash), 0, INT32_MAX);
-    const std::int64_t last = dash == std::string_view::npos
-                                  ? first
-                                  : parse_integer(span.substr(dash + 1), first, INT32_MAX);
-    spans.push_back({std::int32_t(first), std::int32_t(last)});
-    from += span.size() + 1;
-  }
-} catch (const trace::Error&) {
-  throw trace::Error(fmt::format("'{}' is not a list of ranks; write it like 0 or 0,8-15", text));
+Option ranks_option(std::vector<settings::RankSpan>& spans, const std::string& help) {
+  return {.names = "--ranks",
+          .help = help + ": 0 or 0,8-15",
+          .value_name = "LIST",
+          .take = [&spans](const std::string& value) { parse_ranks(value, spans); },
+          .repeatable = true};
 }
 
 }  // namespace pushpop::cli

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cli/command.hpp"
 #include "settings/ranks.hpp"
 #include "trace/events.hpp"
 
@@ -19,7 +20,7 @@ std::uint64_t parse_size(std::string_view text);
 /// A whole number from `least` to `most`.
 std::int64_t parse_integer(std::string_view text, std::int64_t least, std::int64_t most);
 
-/// "0", "0,8-15". Appends to `spans`.
-void parse_ranks(std::string_view text, std::vector<settings::RankSpan>& spans);
+/// --ranks, whose values are like "0" and "0,8-15".
+Option ranks_option(std::vector<settings::RankSpan>& spans, const std::string& help);
 
 }  // namespace pushpop::cli

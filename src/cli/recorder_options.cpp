@@ -87,11 +87,7 @@ void RecorderOptions::add_options(Options& options) {
           if (value.empty()) throw Error("the name is empty");
           job = value;
         }},
-       {.names = "--ranks",
-        .help = "Record only these ranks: 0 or 0,8-15",
-        .value_name = "LIST",
-        .take = [this](const std::string& value) { parse_ranks(value, ranks); },
-        .repeatable = true},
+       ranks_option(ranks, "Record only these ranks"),
        texts("--include", "GLOB", include, "Record only ranges and marks whose name matches"),
        texts("--exclude", "GLOB", exclude, "Do not record those whose name matches"),
        texts("--include-domain", "GLOB", include_domain,
