@@ -49,20 +49,9 @@ void choose_clock(const Lock& /*lock*/) {
 }
 
 format::Anchor take_anchor() {
-  // The tightest of a few tries, since any one may be interrupted.
-  format::Anchor best{};
-  std::uint64_t best_width = UINT64_MAX;
-  for (int attempt = 0; attempt < 5; ++attempt) {
-    const std::uint64_t before = read_ticks();
-    const std::int64_t monotonic = settings::clock_ns(CLOCK_MONOTONIC);
-    const std::uint64_t width = read_ticks() - before;
-    if (width < best_width) {
-      best_width = width;
-      best = {uses_counter ? before + width / 2 : monotonic, monotonic,
-              settings::clock_ns(CLOCK_REALTIME)};
-    }
-  }
-  return best;
+  format::Anchor anchor = settings::read_anchor(read_ticks);
+  if (!uses_counter) anchor.ticks = anchor.monotonic_ns;
+  return anchor;
 }
 
 format::Anchor calibrate(const Lock& /*lock*/, const format::Anchor& start) {

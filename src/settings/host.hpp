@@ -58,6 +58,26 @@ inline std::int64_t clock_ns(clockid_t clock) {
   return time.tv_sec * std::int64_t{1'000'000'000} + time.tv_nsec;
 }
 
+/// A counter and the system's clocks at one moment. Of a few tries it takes the tightest, since any
+/// one may be interrupted.
+template <typename ReadTicks>
+format::Anchor read_anchor(ReadTicks read_ticks) {
+  format::Anchor best{};
+  std::uint64_t best_width = UINT64_MAX;
+  for (int attempt = 0; attempt < 5; ++attempt) {
+    const std::uint64_t before = read_ticks();
+    const std::int64_t monotonic = clock_ns(CLOCK_MONOTONIC);
+    const std::uint64_t between = read_ticks();
+    const std::int64_t wall = clock_ns(CLOCK_REALTIME);
+    const std::uint64_t width = read_ticks() - before;
+    if (width < best_width) {
+      best_width = width;
+      best = {before + (between - before) / 2, monotonic, wall};
+    }
+  }
+  return best;
+}
+
 /// When the process started, in the kernel's ticks since boot; 0 if it is gone.
 inline std::uint64_t birth_of(std::int64_t pid) {
   FixedText<48> path;

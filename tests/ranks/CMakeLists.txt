@@ -1,7 +1,7 @@
 pushpop_unit_test(stragglers_test stragglers_test.cpp)
 target_link_libraries(stragglers_test PRIVATE pushpop_analysis)
 
-pushpop_plugin(wrong_wall_clock wrong_wall_clock.c)
+pushpop_plugin(scripted_clock scripted_clock.c)
 
 find_package(PkgConfig REQUIRED)
 foreach(mpi IN ITEMS ompi-c mpich)

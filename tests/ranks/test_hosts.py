@@ -1,55 +1,49 @@
 """Recordings of several hosts, which have their own names, boots, clocks and pids."""
 
+import random
 import re
 import shutil
 import time
 
 import pytest
-from harness import Recording, program, pushpop
-from ranks.jobs import Ranks, need_namespaces
+from harness import Recording, program, pushpop, run
+from ranks.jobs import need_namespaces
 from recorder.actor import ACTOR, exported, stacks
 
 pytestmark = pytest.mark.sanitize
 
 SECOND = 10**9
-BARRIER = "wait; mark barrier; push sync; pop; mark late%2c%20op_id%20%3d%201"
+BARRIER = "mark barrier; push sync; pop; mark late%2c%20op_id%20%3d%201"
 
 
-def record_hosts(folder, *hosts, waits=3, options=()):
-    """Each host is its name, its wall clock's error in seconds, and a script with so many `waits`.
+def record_hosts(folder, *hosts, options=(), held_up_read=0):
+    """Each host is its name, its wall clock's error in seconds, and a script of under 3 s.
 
-    They record to their own disks, under the same pid, and are merged by copying.
+    They record to their own disks, under the same pid, and are merged by copying. By the clocks of
+    scripted_clock.c they start at the same moment, and have ended by now.
     """
-    unshare = need_namespaces("unshare", "-UrmupfT", "--mount-proc")
-    setup = """mount --bind "$0" /proc/sys/kernel/random/boot_id; hostname "$1"
-        WALL_CLOCK_ERROR=$2 LD_PRELOAD=$3 "$4" "$5"; true"""
-
-    def command(rank):
-        host, error, script = hosts[rank]
+    unshare = need_namespaces("unshare", "-Urmupf", "--mount-proc")
+    setup = """mount --bind "$0" /proc/sys/kernel/random/boot_id && hostname "$1" &&
+        LD_PRELOAD=$2 "$3" "$4"; true"""
+    started = int(time.time()) - 3
+    for rank, (host, error, script) in enumerate(hosts):
         boot_id = folder / f"{host}.boot_id"
         boot_id.write_text(host)
-        words = [boot_id, host, error, program("libwrong_wall_clock.so"), ACTOR, script]
-        return [*unshare, f"--monotonic={5000 * rank}", "sh", "-c", setup, *words]
-
-    environments = [
-        exported(folder / h[0], *options) | {"RANK": str(rank)} for rank, h in enumerate(hosts)
-    ]
-    with Ranks(folder / "all", environments, command) as job:
-        for number in range(waits):
-            job.ready()
-            time.sleep(0.05 * (number * number % 7))  # Steps vary in length.
-            for process in job.processes:
-                process.stdin.write(".")
-                process.stdin.flush()
-        job.finish()
-    for host, *_ in hosts:
-        shutil.copytree(folder / host, job.path, dirs_exist_ok=True)
-    return Recording(job.path)
+        variables = exported(folder / host, "--clock", "monotonic", *options) | {
+            "RANK": str(rank),
+            "BOOT_SECONDS": str(100 + 5000 * rank),
+            "WALL_SECONDS": str(started + error),
+            "HELD_UP_READ": str(held_up_read if rank == 0 else 0),
+        }
+        words = boot_id, host, program("libscripted_clock.so"), ACTOR, script
+        run(*unshare, "sh", "-c", setup, *words, env=variables)
+        shutil.copytree(folder / host, folder / "all", dirs_exist_ok=True)
+    return Recording(folder / "all")
 
 
 @pytest.fixture(scope="module")
 def job(tmp_path_factory):
-    script = f"repeat 3 {{ {BARRIER} }}"
+    script = f"mark begun; repeat 3 {{ sleep 50; {BARRIER} }}"
     return record_hosts(
         tmp_path_factory.mktemp("hosts"),
         ("a", 0, f"mark only_a; {script}"),
@@ -73,9 +67,16 @@ def test_equal_pids_stay_apart(job):
 
 
 def test_wall_clocks_align_hosts_by_default(job):
-    assert gap(job, "mark", "start_ns", "barrier") == pytest.approx(5 * SECOND, abs=SECOND / 2)
+    assert gap(job, "mark", "start_ns", "barrier") == pytest.approx(5 * SECOND, abs=1000)
     assert job.anomalies() == {"stale_view": 1, "aligned_by_wall_clock": 2}
     assert "aligned by their wall clocks" in pushpop("stats", job).stderr
+
+
+@pytest.mark.parametrize("read", [1, 2, 3])
+def test_a_preemption_between_the_reads_of_two_clocks_moves_no_host(tmp_path, read):
+    script = "repeat 3 { mark x }"
+    job = record_hosts(tmp_path, ("a", 0, script), ("b", 0, script), held_up_read=read)
+    assert gap(job, "mark", "start_ns", "x") == pytest.approx(SECOND, abs=SECOND / 1000)
 
 
 def test_a_mark_or_a_range_end_aligns_them_better(job):
@@ -84,7 +85,7 @@ def test_a_mark_or_a_range_end_aligns_them_better(job):
     assert min(event["start_ns"] for event in job.events("mark", "--align", "sync")) >= 0
     errors = pushpop("stats", job, "--align", "barrier").stderr
     apart_ms = float(re.search(r"'barrier': the wall clocks were up to (\S+) ms", errors)[1])
-    assert apart_ms == pytest.approx(5000, abs=500) and "by their wall clocks" not in errors
+    assert apart_ms == 5000 and "by their wall clocks" not in errors
 
 
 def test_the_name_may_lack_pytorchs_suffix(job):
@@ -92,14 +93,23 @@ def test_the_name_may_lack_pytorchs_suffix(job):
 
 
 def test_instances_are_paired_when_rings_and_a_kill_leave_different_ones(tmp_path):
-    def steps(count, chatter):
-        return f"repeat {count} {{ wait; mark barrier; repeat {chatter} {{ mark log }} }}"
+    chance = random.Random(1)
+    lengths = [chance.randrange(20, 200) for _ in range(14)]
 
-    hosts = ("a", 0, steps(14, 100)), ("b", 5, steps(12, 5000) + "; wait; wait")
-    job = record_hosts(tmp_path, *hosts, waits=14, options=["--ring", "256K"])
+    def steps(count, chatter):
+        """Each host leaves each barrier up to 2 ms late."""
+        lates = [chance.randrange(3) for _ in range(count)]
+        logs = f"repeat {chatter} {{ mark log }}"
+        return "; ".join(
+            f"sleep {length + late}; mark barrier; sleep {2 - late}; {logs}"
+            for length, late in zip(lengths, lates, strict=False)
+        )
+
+    hosts = ("a", 0, steps(14, 100)), ("b", 5, steps(12, 5000) + "; raise 9")
+    job = record_hosts(tmp_path, *hosts, options=["--ring", "256K"])
     assert 4 < len(job.events("mark", "--include", "barrier", "--host", "b")) < 12
     errors = pushpop("stats", job, "--align", "barrier").stderr
-    assert float(re.search(r"were up to (\S+) ms", errors)[1]) == pytest.approx(5000, abs=25)
+    assert float(re.search(r"were up to (\S+) ms", errors)[1]) == pytest.approx(5000, abs=2.1)
 
 
 def test_every_selection_has_the_same_axis(job):

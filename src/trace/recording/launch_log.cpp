@@ -44,8 +44,10 @@ LaunchLog::LaunchLog(const fs::path& directory, bool starts_now, std::int32_t sh
     : directory_(directory), header_(settings::own_header()), sharers_(sharers) {
   path_ = file_of(directory / settings::stem_of(header_).view(), format::FileKind::launch);
   const OwnFile file(path_, O_CREAT | O_EXCL);
-  if (starts_now)
-    header_.start = {0, settings::clock_ns(CLOCK_MONOTONIC), settings::clock_ns(CLOCK_REALTIME)};
+  if (starts_now) {
+    header_.start = settings::read_anchor([] { return settings::clock_ns(CLOCK_MONOTONIC); });
+    header_.start.ticks = 0;
+  }
   try {
     file.append_header(header_, format::FileKind::launch);
   } catch (const Error&) {
