@@ -29,7 +29,7 @@ need_test_tools() {
   need_debian time fish zsh iproute2 mpich openmpi-bin
   # nvidia-nvtx-cu12 is for the legacy libnvToolsExt, which CUDA 13 dropped.
   need_python "$pytest" pytest-timeout==2.4.0 pytest-xdist==3.9.0 "$numpy" nvtx==0.2.17 \
-    "${perfetto[@]}" playwright==1.66.1 nvidia-nvtx-cu12==12.1.105
+    "${perfetto[@]}" playwright==1.66.1 psutil==7.2.2 nvidia-nvtx-cu12==12.1.105
   # The tests use little of these, and compiling all of it takes longer than they do.
   need_python --no-compile "${arrow[@]}" polars==2.2.0 duckdb==2.0.1 dask==2026.11.0 \
     distributed==2026.11.0

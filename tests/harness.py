@@ -38,6 +38,15 @@ def pushpop(*arguments, **options):
     return run(PUSHPOP, *arguments, **options)
 
 
+def paces():
+    """Ever larger factors for the sleeps of a scene that a stalled process would spoil.
+
+    Break at the first run whose times show no such stall, and only then assert.
+    """
+    yield from (1, 2, 4, 8, 16)
+    raise AssertionError("the scene never ran on time, not even at a sixteenth of its speed")
+
+
 class Recording:
     """A recording's directory or an nsys SQLite file. `result` is that of `pushpop record`."""
 

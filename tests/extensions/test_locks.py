@@ -29,7 +29,9 @@ def test_contention_is_reported_by_lock(play):
         c.DomainSyncUserReleasing(queue)
 
     recording = play(scenario)
-    queue, idle = recording.stats("-r", "locks")["rows"]
+    rows = recording.stats("-r", "locks")["rows"]
+    assert rows == sorted(rows, key=lambda row: -row["wait_ns"])
+    idle, queue = sorted(rows, key=lambda row: row["name"])
     keys = ("name", "domain", "acquisitions", "failed")
     assert [queue[key] for key in keys] == ["queue", "pool", 1, 3]
     assert [idle[key] for key in keys] == ["idle", "", 1, 0]

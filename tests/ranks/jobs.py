@@ -63,6 +63,13 @@ class Ranks(Recording):
     def ready(self):
         assert all(process.stdout.readline() == "ready\n" for process in self.processes)
 
+    def step(self):
+        """Lets each rank go on to its next `wait`."""
+        for process in self.processes:
+            process.stdin.write(".")
+            process.stdin.flush()
+        self.ready()
+
     def kill(self, rank):
         with contextlib.suppress(ProcessLookupError):
             os.killpg(self.processes[rank].pid, signal.SIGKILL)

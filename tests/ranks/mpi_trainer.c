@@ -1,7 +1,9 @@
-// Three steps in which rank 2 loads slowly. With an argument, it is killed in its last load.
+// `trainer MS [die]`: three steps in which rank 2 takes MS to load. With `die`, it is killed in its
+// last load.
 #include <mpi.h>
 #include <nvtx3/nvToolsExt.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 int main(int argc, char** argv) {
@@ -12,8 +14,8 @@ int main(int argc, char** argv) {
   for (int step = 0; step < 3; ++step) {
     nvtxRangePushA("step");
     nvtxRangePushA("load_batch");
-    usleep(rank == 2 ? 300000 : 10000);
-    if (rank == 2 && step == 2 && argc > 1) raise(SIGKILL);
+    usleep(1000 * (rank == 2 ? atoi(argv[1]) : 10));
+    if (rank == 2 && step == 2 && argc > 2) raise(SIGKILL);
     nvtxRangePop();
 
     nvtxRangePushA("all_reduce");

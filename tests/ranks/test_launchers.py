@@ -2,10 +2,11 @@
 
 import os
 import shutil
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
-from harness import PUSHPOP, Recording, program, pushpop, run
+from harness import PUSHPOP, Recording, paces, program, pushpop, run
 from ranks.jobs import on_loopback, ranks_of, verdicts
 
 MPIS = {
@@ -22,12 +23,38 @@ def mpi(request):
     return [*on_loopback(), *launcher, "-n", 4], trainer
 
 
+def record_on_time(folder, slow_rank, launch):
+    """`launch(job, ms)` records a trainer whose slow rank takes that long to load.
+
+    A rank that the machine holds up is a true straggler too, so such a run is made again.
+    """
+    for pace in paces():
+        job, load_ms = Recording(folder / str(pace)), 400 * pace
+        job.result = launch(job, load_ms)
+        by_rank = defaultdict(list)
+        for event in job.ranges("--include", "all_reduce"):
+            by_rank[event["rank"]].append(event)
+        slow = by_rank.pop(slow_rank)
+        steps = [list(step) for step in zip(*by_rank.values(), strict=False)]
+        moments = [[event["start_ns"] for event in step] for step in steps]
+        moments += [[e["end_ns"] for e in step + slow[n : n + 1]] for n, step in enumerate(steps)]
+        lags = [e["start_ns"] - step[0]["start_ns"] for e, step in zip(slow, steps, strict=False)]
+        together = all(max(times) - min(times) < load_ms * 1e6 / 8 for times in moments)
+        if len(steps) == 3 and together and min(lags) > load_ms * 1e6 * 3 / 4:
+            break
+    return job
+
+
 def test_ranks_share_a_directory_and_a_second_job_stays_out(mpi, tmp_path):
     mpirun, trainer = mpi
-    job = Recording(tmp_path / "job")
-    of_a_container = {"RANK": "0", "WORLD_SIZE": "1"}
-    first = run(*mpirun, PUSHPOP, "record", "-o", job, "--", trainer, env=of_a_container)
-    assert first.stderr.count("pushpop:") == 1
+
+    def launch(job, load_ms, *options, **run_options):
+        command = PUSHPOP, "record", *options, "-o", job, "--", trainer, load_ms
+        of_a_container = {"RANK": "0", "WORLD_SIZE": "1"}
+        return run(*mpirun, *command, env=of_a_container, **run_options)
+
+    job = record_on_time(tmp_path, 2, launch)
+    assert job.result.stderr.count("pushpop:") == 1
     assert ranks_of(job) == [0, 1, 2, 3] and job.anomalies() == {}
     assert {event["host"] for event in job.ranges()} == {os.uname().nodename}
     found = verdicts(job)
@@ -38,22 +65,26 @@ def test_ranks_share_a_directory_and_a_second_job_stays_out(mpi, tmp_path):
     assert found == {"all_reduce": (2, "waited_for")}
 
     before = job.dump()
-    second = run(*mpirun, PUSHPOP, "record", "-o", job, "--", trainer, status=None)
+    second = launch(job, 10, status=None)
     assert second.returncode != 0 and "already holds a recording" in second.stderr
     assert job.dump() == before
 
-    run(*mpirun, PUSHPOP, "record", "-f", "--ranks", "1,3", "-o", job, "--", trainer)
+    launch(job, 10, "-f", "--ranks", "1,3")
     assert ranks_of(job) == [1, 3] and job.rows()["step"]["count"] == 6
 
 
 def test_a_killed_rank_shows_where_the_others_waited_for_it(mpi, tmp_path):
     mpirun, trainer = mpi
-    run(PUSHPOP, "record", "-o", tmp_path, "--", *mpirun, trainer, "die", status=None)
-    headline = pushpop("stacks", tmp_path).stdout.splitlines()[-1]
+
+    def launch(job, load_ms):
+        return pushpop("record", "-o", job, "--", *mpirun, trainer, load_ms, "die", status=None)
+
+    job = record_on_time(tmp_path, 2, launch)
+    headline = pushpop("stacks", job).stdout.splitlines()[-1]
     assert headline == "3 ranks in all_reduce, rank 2 in load_batch"
     # With the collective alone, as when only the library is annotated.
     for ranks in ("0-3", "0,2"):
-        found = verdicts(Recording(tmp_path), "--include", "all_reduce", "--ranks", ranks)
+        found = verdicts(job, "--include", "all_reduce", "--ranks", ranks)
         assert found == {"all_reduce": (2, "waited_for")}
 
 
@@ -64,8 +95,11 @@ def test_torchrun(tmp_path):
     command = [*on_loopback(), torchrun, *options, Path(__file__).parent / "torch_trainer.py"]
     # As inside one task of srun, whose rank the workers inherit.
     environment = {"SLURM_PROCID": "7", "GLOO_SOCKET_IFNAME": "lo"}
-    result = pushpop("record", "-o", tmp_path, "--", *command, env=environment)
-    assert result.stderr.count("load_batch") == 1
-    job = Recording(tmp_path)
+
+    def launch(job, load_ms):
+        return pushpop("record", "-o", job, "--", *command, load_ms, env=environment)
+
+    job = record_on_time(tmp_path, 1, launch)
+    assert job.result.stderr.count("load_batch") == 1
     assert ranks_of(job) == [0, 1, 2] and job.anomalies() == {}
     assert verdicts(job) == {"load_batch": (1, "slowest"), "all_reduce": (1, "waited_for")}

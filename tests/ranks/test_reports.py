@@ -4,7 +4,7 @@ import statistics
 from collections import Counter
 
 import pytest
-from harness import PUSHPOP, Recording, pushpop, run
+from harness import PUSHPOP, Recording, paces, pushpop, run
 from ranks.jobs import Ranks
 from recorder.actor import ACTOR, exported, names, pairs, stacks
 
@@ -55,20 +55,22 @@ def test_the_spread_is_that_of_the_dump(tmp_path):
 
 def test_rings_that_hold_different_times_make_no_straggler(tmp_path):
     def script(rank):
-        chatter = 600 if rank == 3 else 6000
-        return f"wait; repeat 100 {{ push work; sleep 10; repeat {chatter} {{ mark log }}; pop }}"
+        chatter = "" if rank == 3 else pairs(40_000, "log")
+        return f"push run; push work; pop; wait; {chatter}; wait; push work; pop; pop"
 
+    # Only rank 3's ring keeps the first `work`, which is over before any chatter begins.
     with start(tmp_path, 4, script, "--ring", "256K") as job:
         job.ready()
-        for process in job.processes:
-            process.stdin.write(".")
-            process.stdin.flush()
+        job.step()
         job.finish()
-    ranges = job.ranges()
-    starts = [min(e["start_ns"] for e in ranges if e["rank"] == rank) for rank in range(4)]
-    common_ns = max(event["end_ns"] for event in ranges) - max(starts)
-    assert sum(e["end_ns"] - e["start_ns"] for e in ranges if e["rank"] == 3) > 2 * common_ns
-    assert job.rows("-r", "ranks")["work"]["max_ns"] <= common_ns
+    work = job.ranges("--include", "work")
+    assert sorted(event["rank"] for event in work) == [0, 1, 2, 3, 3]
+    rows = job.rows("-r", "ranks")
+    assert (rows["work"]["min_count"], rows["work"]["max_count"]) == (1, 1)
+    assert rows["work"]["max_ns"] == max(event["end_ns"] - event["start_ns"] for event in work[1:])
+    # A range that began before the common time counts from there on.
+    latest_end = max(event["end_ns"] for event in job.ranges("--include", "run"))
+    assert 0 < rows["run"]["max_ns"] < latest_end - work[0]["end_ns"]
     assert "has nothing before" in pushpop("stats", job, "-r", "ranks").stderr
 
 
@@ -101,13 +103,17 @@ def test_gpu_time_has_rows_of_its_own(tmp_path):
 
     if not FAKE.exists():
         pytest.skip("cupti.h was not found")
-    variables = exported(tmp_path, "--gpu")
-    for rank, ns in enumerate([10_000_000, 300_000_000, 10_000_000]):
-        scene = python(f"with annotate('forward'): gpu.launch('k', ns={ns})\ngpu.synchronize()")
-        run(*scene, env=variables | {"RANK": str(rank)})
-    rows = {row["side"]: row for row in Recording(tmp_path).stats("-r", "ranks")["rows"]}
+    for pace in paces():
+        job = Recording(tmp_path / str(pace))
+        variables = exported(job, "--gpu")
+        for rank, ns in enumerate([10_000_000, 300_000_000 * pace, 10_000_000]):
+            source = f"with annotate('forward'): gpu.launch('k', ns={ns})\ngpu.synchronize()"
+            run(*python(source), env=variables | {"RANK": str(rank)})
+        busy = sorted(work["end_ns"] - work["start_ns"] for work in job.events("gpu"))
+        if busy[1] < 50_000_000 * pace:
+            break
+    rows = {row["side"]: row for row in job.stats("-r", "ranks")["rows"]}
     assert (rows["gpu"]["straggler_rank"], rows["gpu"]["reason"]) == (1, "slowest")
-    busy = sorted(work["end_ns"] - work["start_ns"] for work in Recording(tmp_path).events("gpu"))
     assert rows["gpu"]["lag_ns"] == busy[2] - (busy[0] + busy[1]) // 2
     assert rows["cpu"]["rank_count"] == 3
 

@@ -1,9 +1,10 @@
 """Choosing what to keep: filters, --capture, timers, and `pushpop start` and `stop`."""
 
+import itertools
 import time
 
 import pytest
-from harness import Recording, pushpop, run
+from harness import Recording, paces, pushpop, run
 from recorder.actor import ACTOR, KILLED, Job, counts, exported, names, outline, pairs, word
 
 STEPS = "repeat 5 { push before; pop; push step i64=#; push work i64=#; pop; pop; mark between }"
@@ -126,17 +127,33 @@ def test_a_paused_program_still_gets_depths_and_handles(record):
     assert record(ACTOR, script, options=["--paused"]).dump() == []
 
 
+def run_on_time(tmp_path, script, **options_ms):
+    """Until it last says the time, `script(pace)` must do so every 120 ms at that pace."""
+    for pace in paces():
+        recording = Recording(tmp_path / str(pace))
+        options = [f"--{name}={ms * pace}ms" for name, ms in options_ms.items()]
+        before_launch = time.monotonic_ns()
+        said = run(ACTOR, script(pace), env=exported(recording, *options)).stdout
+        times = [before_launch, *map(int, said.split())]
+        if all(b - a < 120_000_000 * pace for a, b in itertools.pairwise(times)):
+            break
+    return recording, pace
+
+
 def test_delay_and_duration(tmp_path):
-    script = "push outer; start async; repeat 80 { push tick i64=#; pop; sleep 10 }; end; pop"
-    run(ACTOR, script, env=exported(tmp_path, "--delay", "400ms", "--duration", "300ms"))
-    recording = Recording(tmp_path)
+    def script(pace):
+        ticks = f"repeat 80 {{ say_time; push tick i64=#; pop; sleep {10 * pace} }}"
+        return f"push outer; start async; {ticks}; end; pop"
+
+    recording, pace = run_on_time(tmp_path, script, delay=400, duration=300)
+    opens, closes = 400_000_000 * pace, 700_000_000 * pace
     edges = [r for r in recording.ranges() if r["name"] != "tick"]
-    assert [(r["start_ns"], r["clipped"]) for r in edges] == [(400_000_000, True)] * 2
-    assert [r["end_ns"] for r in edges] == [700_000_000] * 2
+    assert [(r["start_ns"], r["clipped"]) for r in edges] == [(opens, True)] * 2
+    assert [r["end_ns"] for r in edges] == [closes] * 2
     ticks = recording.ranges("--include", "tick")
     numbers = [tick["payload"] for tick in ticks if not tick.get("clipped")]
     assert numbers == list(range(numbers[0], numbers[-1] + 1)) and numbers[-1] < 79
-    assert all(399.9e6 < tick["start_ns"] <= tick["end_ns"] < 700.1e6 for tick in ticks)
+    assert all(opens - 1e5 < tick["start_ns"] <= tick["end_ns"] < closes + 1e5 for tick in ticks)
 
 
 def test_a_delay_counts_from_the_launch(record):
@@ -144,11 +161,12 @@ def test_a_delay_counts_from_the_launch(record):
 
 
 def test_a_duration_runs_out_while_the_thread_sleeps(tmp_path):
-    variables = exported(tmp_path, "--duration", "300ms")
-    run(ACTOR, "push a; pop; push b; sleep 350; pop; push c; pop; mark d", env=variables)
-    recording = Recording(tmp_path)
+    def script(pace):
+        return f"push a; pop; push b; say_time; sleep {350 * pace}; pop; push c; pop; mark d"
+
+    recording, pace = run_on_time(tmp_path, script, duration=300)
     assert outline(recording) == ["a", "b clipped"]
-    assert recording.dump()[-1]["end_ns"] == 300_000_000
+    assert recording.dump()[-1]["end_ns"] == 300_000_000 * pace
 
 
 def test_start_and_stop_any_number_of_times_for_all_processes(tmp_path):
