@@ -171,6 +171,7 @@ need_python() {
   if [[ ! -x $deps/venv/bin/pip ]]; then
     need_debian ca-certificates python3-venv
     python3 -m venv "$deps/venv"
+    hash -r # Or the shell would go on running the system's python3.
   fi
   "$deps/venv/bin/pip" install -q --disable-pip-version-check "$@" >&2
 }
