@@ -42,6 +42,13 @@ void count_own_block_as_lost(const Lock& lock, const Thread& thread) {
   count_lost_events(lock, format::count_events(thread.words(), thread.words() + thread.cursor));
 }
 
+/// Whether a ring would have overwritten the block by now, had its idle thread not sat on it.
+bool is_outdated(const Lock& lock, Thread& thread) {
+  return thread.open_frames().empty() && thread.last_block <= process.state.events_begin &&
+         needs_overwriting(lock, thread.cursor * sizeof(Word)) &&
+         ring_is_newer_than(lock, std::max(thread.last_ticks, thread.latest_ticks));
+}
+
 /// The slot for the next block: the same one, unless a larger one is needed or earned.
 Region choose_slot(const Lock& lock, const Thread& thread, std::size_t words) {
   const std::size_t needed = sizeof(format::Slot) + words * sizeof(Word);
@@ -136,7 +143,11 @@ bool next_block(Thread& thread, std::size_t words) {
 
 bool finish_block(const Lock& lock, Thread& thread, std::uint32_t flags) {
   if (thread.slot == nullptr) return true;
-  if (!append_own_block(lock, thread, sealed_header(thread, flags))) return false;
+  if (is_outdated(lock, thread)) {
+    if (thread.eventful) count_block_as_overwritten(lock);
+  } else if (!append_own_block(lock, thread, sealed_header(thread, flags))) {
+    return false;
+  }
   crash_point("last_block_appended");
   thread.cursor = 0;
   abandon_block(lock, thread);
@@ -157,6 +168,8 @@ void copy_block_at_exit(const Lock& lock, const Thread& thread, std::uint64_t ti
   if (thread.slot == nullptr) return;
   // The owner may be adding records, but cannot start another block without the Lock.
   const std::string_view body = published_bytes(thread);
+  // The copy adds only a checksum, which is not worth other events.
+  if (thread.region.in_file && needs_overwriting(lock, body.size())) return;
   format::BlockHeader header = thread.slot->block;
   header.flags |= format::block_flags::process_exit | format::block_flags::any_time;
   header.last_ticks = ticks;

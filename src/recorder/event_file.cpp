@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cerrno>
+#include <utility>
 
 #include "recorder/crash_point.hpp"
 #include "recorder/options.hpp"
@@ -25,19 +26,21 @@ int for_each_side(std::uint64_t position, std::size_t size, Transfer transfer) {
   return transfer(sizeof(format::FileHeader), first, size - first);
 }
 
+int read_header(const OpenFile& file, std::uint64_t position, format::BlockHeader& header) {
+  const int error = for_each_side(
+      position, sizeof header, [&](std::uint64_t at, std::size_t done, std::size_t part) {
+        return file.read(at, reinterpret_cast<char*>(&header) + done, part);
+      });
+  return error != 0 || format::is_intact(header, process.header.id) ? error : EIO;
+}
+
 /// Gives up the oldest blocks, and tells readers, before a byte of them is overwritten.
 int make_room_in_ring(const Lock& lock, const OpenFile& file, std::size_t size) {
   if (size > process.header.ring_size) return EMSGSIZE;
   format::State state = process.state;
   while (state.events_end + size - state.events_begin > process.header.ring_size) {
     format::BlockHeader oldest;
-    const int error =
-        for_each_side(state.events_begin, sizeof oldest,
-                      [&](std::uint64_t at, std::size_t done, std::size_t part) {
-                        return file.read(at, reinterpret_cast<char*>(&oldest) + done, part);
-                      });
-    if (error != 0) return error;
-    if (!format::is_intact(oldest, process.header.id)) return EIO;
+    if (const int error = read_header(file, state.events_begin, oldest)) return error;
     state.events_begin += sizeof oldest + oldest.size;
     ++state.blocks_overwritten;
   }
@@ -71,6 +74,29 @@ int write_block(const Lock& lock, std::string_view header, std::string_view body
                        });
 }
 
+/// For the blocks that threads have begun, so that reaching --max-size costs no earlier event.
+std::uint64_t reserved_size() {
+  return std::min(process.state.live_size - process.header.page_size, options.max_size / 4);
+}
+
+/// Whether --max-size allows this many more bytes. The first refusal ends the recording.
+bool claim_room(const Lock& lock, std::uint64_t size) {
+  const format::State& state = process.state;
+  const std::uint64_t used =
+      sizeof(format::FileHeader) + state.events_end + state.live_size + state.definitions_size;
+  if (options.max_size == 0 || used + size <= options.max_size) return true;
+  if (!std::exchange(past_limit, true))
+    say(lock, {"the recording has reached --max-size; later events are only counted"});
+  return false;
+}
+
+bool is_within_limit(const Lock& lock, const format::BlockHeader& header) {
+  const std::uint64_t size = sizeof header + header.size;
+  if (header.kind == format::BlockKind::thread)
+    return (header.flags & format::block_flags::past_limit) == 0 && claim_room(lock, size);
+  return !past_limit && claim_room(lock, size + reserved_size());
+}
+
 }  // namespace
 
 // An eighth is left for the threads' blocks and the definitions.
@@ -84,15 +110,33 @@ std::size_t busy_block_size() {
 
 std::size_t largest_earned_slot(const Lock& /*lock*/) {
   const std::size_t size = busy_block_size();
-  if (options.ring_size == 0) return size;
-  // Blocks stop growing before they use up the eighth, however many threads are busy.
-  const bool fits = process.state.live_size + size <= options.ring_size / 32 * 3;
+  const std::uint64_t limit = std::max(options.ring_size, options.max_size);
+  if (limit == 0) return size;
+  // Blocks stop growing before they use up an eighth, however many threads are busy.
+  const bool fits = process.state.live_size + size <= limit / 32 * 3;
   return fits || has_free_slot(size) ? size : 0;
 }
 
 void start_event_file(const Lock& /*lock*/) { past_limit = false; }
 
-bool is_past_limit(const Lock& /*lock*/) { return past_limit; }
+bool is_past_limit(const Lock& lock) { return past_limit || !claim_room(lock, reserved_size()); }
+
+bool needs_overwriting(const Lock& /*lock*/, std::size_t body_size) {
+  const std::uint64_t used = process.state.events_end - process.state.events_begin;
+  return process.header.ring_size != 0 &&
+         used + sizeof(format::BlockHeader) + body_size > process.header.ring_size;
+}
+
+bool ring_is_newer_than(const Lock& lock, std::uint64_t ticks) {
+  const OpenFile file(lock, process.events_file, OpenFile::reopen);
+  format::BlockHeader oldest;
+  return read_header(file, process.state.events_begin, oldest) == 0 && oldest.last_ticks > ticks;
+}
+
+void count_block_as_overwritten(const Lock& lock) {
+  ++process.state.blocks_overwritten;
+  publish_state(lock);
+}
 
 void seal_block(format::BlockHeader& header, std::string_view body) {
   header.size = body.size();
@@ -101,16 +145,7 @@ void seal_block(format::BlockHeader& header, std::string_view body) {
 }
 
 bool append_block(const Lock& lock, const format::BlockHeader& header, std::string_view body) {
-  format::State& state = process.state;
-  const std::uint64_t end = state.events_end + sizeof header + body.size();
-  if (options.max_size != 0 && !past_limit &&
-      sizeof(format::FileHeader) + end + state.live_size + state.definitions_size >
-          options.max_size) {
-    past_limit = true;
-    say(lock, {"the recording has reached --max-size; later events are only counted"});
-  }
-  if (past_limit) return false;
-
+  if (!is_within_limit(lock, header)) return false;
   crash_point("block_sealed");
   if (const int error =
           retry_if_closed([&] { return write_block(lock, format::bytes_of(header), body); })) {
@@ -118,7 +153,7 @@ bool append_block(const Lock& lock, const format::BlockHeader& header, std::stri
     return false;
   }
   crash_point("block_written");
-  state.events_end = end;
+  process.state.events_end += sizeof header + body.size();
   publish_state(lock);
   crash_point("block_committed");
   return true;

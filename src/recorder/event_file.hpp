@@ -14,13 +14,19 @@ std::uint64_t ring_capacity();
 
 /// The size of a busy thread's blocks, and of those with GPU records.
 std::size_t busy_block_size();
-/// The same, or 0 if a ring has no room for another slot of that size.
+/// The same, or 0 if a ring or a size limit has no room for another slot of that size.
 std::size_t largest_earned_slot(const Lock&);
 
 void start_event_file(const Lock&);
 
-/// Whether --max-size has been reached. No block is appended after that.
+/// Whether --max-size leaves no room for a block that begins now. Those begun earlier have theirs.
 bool is_past_limit(const Lock&);
+
+/// Whether a ring would overwrite something to take a block with this much in it.
+bool needs_overwriting(const Lock&, std::size_t body_size);
+/// Whether even the oldest block of a ring ends after this time.
+bool ring_is_newer_than(const Lock&, std::uint64_t ticks);
+void count_block_as_overwritten(const Lock&);
 
 /// Fills in the size and the checksums. Best done before taking the Lock.
 void seal_block(format::BlockHeader& header, std::string_view body);

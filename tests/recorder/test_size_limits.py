@@ -60,6 +60,16 @@ def test_busy_threads_stay_within_a_ring(record):
     assert set(recording.anomalies()) == {"ring_overwritten"}
 
 
+@pytest.mark.parametrize(("threads_end", "ending"), [("meet", "meet; join"), ("hang", "exit 0")])
+def test_the_old_events_of_idle_threads_push_no_newer_ones_out(record, threads_end, ending):
+    script = f"""barrier 41; repeat 40 {{ thread {{ {pairs(600, "old")}; meet; {threads_end} }} }}
+        meet; {pairs(COUNT)}; {ending}"""
+    recording = record(ACTOR, script, options=["--ring", "256K"])
+    kept = [r["payload"] for r in recording.ranges("--include", "range")]
+    assert len(kept) > 8000 and kept == list(range(COUNT - len(kept), COUNT))
+    assert set(recording.anomalies()) == {"ring_overwritten"}
+
+
 def test_short_threads_stay_within_a_ring(record):
     script = """repeat 50 { repeat 50 { thread { push task; pop } }; join }
         thread { name_thread last; mark x }"""
@@ -82,3 +92,15 @@ def test_max_size_keeps_the_oldest_events_and_counts_the_rest(record, ending, op
     (message,) = recording.result.stderr.splitlines()
     assert "--max-size" in message
     assert names(stacks(recording)["threads"][0]["open"]) == ["last"]
+
+
+@pytest.mark.parametrize("afterwards", ["", pairs(COUNT, "late")])
+def test_max_size_keeps_what_every_thread_did_before_it(record, afterwards):
+    script = f"""barrier 2; thread {{ {pairs(100, "early")}; meet; meet; {afterwards} }}
+        meet; {pairs(2 * COUNT)}; meet; join"""
+    recording = record(ACTOR, script, options=["--max-size", "1M"])
+    assert limited_size(recording) <= 1 << 20
+    assert counts(recording)["early"] == 100
+    calls = sum(1 if flags(r) else 2 for r in recording.ranges())
+    made = 2 * (100 + 2 * COUNT + (COUNT if afterwards else 0))
+    assert recording.anomalies() == {"size_limit_reached": made - calls}
