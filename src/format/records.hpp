@@ -53,7 +53,14 @@ enum class Mistake : std::uint8_t {
   malformed_attributes,
   lock_misuse,
   bad_schema,
+  // These only say where. A tally has their number, since a pause or a ring leaves no record.
+  name_too_long,
+  payload_too_large,
+  stack_too_deep,
+  too_many_open_ranges,
 };
+
+inline constexpr std::size_t max_payload_size = 64 << 10;  ///< Of all of one call's blobs.
 
 struct LabelRecord {
   std::uint32_t string = 0;  ///< A registered string, or 0 if the name follows.

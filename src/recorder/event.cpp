@@ -17,9 +17,10 @@ namespace {
 
 using format::Mistake;
 
-std::string_view cut_name(const char* text, std::size_t size) {
+std::string_view cut_name(Thread& thread, const char* text, std::size_t size) {
   if (size > max_name_size) {
     tally(format::Tally::name_too_long);
+    record_mistake(thread, Mistake::name_too_long);
     // Not inside a character.
     size = max_name_size;
     for (int back = 0; back < 3 && (text[size] & 0xC0) == 0x80; ++back) --size;
@@ -68,8 +69,9 @@ std::uint32_t read_domain(Thread& thread, nvtxDomainHandle_t handle) {
   return 0;
 }
 
-std::string_view read_text(Thread& /*thread*/, const char* text) {
-  return text == nullptr ? std::string_view() : cut_name(text, strnlen(text, max_name_size + 1));
+std::string_view read_text(Thread& thread, const char* text) {
+  return text == nullptr ? std::string_view()
+                         : cut_name(thread, text, strnlen(text, max_name_size + 1));
 }
 
 std::string_view read_text(Thread& thread, const wchar_t* text) {
@@ -80,7 +82,7 @@ std::string_view read_text(Thread& thread, const wchar_t* text) {
     const bool valid = code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF);
     out = utf8::unchecked::append(valid ? code : 0xFFFD, out);
   }
-  return cut_name(begin, out - begin);
+  return cut_name(thread, begin, out - begin);
 }
 
 void read_message(Thread& thread, std::int32_t type, nvtxMessageValue_t message, Event& event) {

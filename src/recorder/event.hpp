@@ -22,7 +22,7 @@ struct Blob {
 };
 
 inline constexpr std::size_t max_blobs = 32;
-inline constexpr std::size_t max_payload_size = 64 << 10;  ///< Of all of one call's blobs.
+using format::max_payload_size;
 
 /// Points into the caller's memory and the thread's scratch space.
 struct Event {

@@ -92,11 +92,13 @@ std::uint64_t start_range(Thread& thread, const Event& event, format::RangeKind 
   if (add_and_fetch(started_count, 1) > max_started_ranges) {
     add_and_fetch(started_count, -1);
     tally(format::Tally::too_many_open_ranges);
+    record_mistake(thread, format::Mistake::too_many_open_ranges);
     return unrecorded_id;
   }
   const LabelValue label =
       reserve(thread, label_words(event)) ? find_label(thread, event) : label_dropped;
-  const bool captures = (label & label_captures) != 0 && begin_capture();
+  const bool captures =
+      kind == format::RangeKind::start_end && (label & label_captures) != 0 && begin_capture();
   if (captures) follow_window(thread);
   thread.delayed = thread.delayed || captures || !thread.announced;
 

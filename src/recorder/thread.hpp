@@ -77,6 +77,7 @@ struct Thread {
   std::uint64_t last_block;
 
   std::uint32_t generation;
+  std::uint32_t captures_generation;  ///< The last process whose window knew of its open frames.
   std::uint32_t stream;
   std::int32_t tid;
   std::uint64_t pthread;

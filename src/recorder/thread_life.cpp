@@ -21,6 +21,7 @@ bool loaded;
 pthread_key_t exit_key;
 Thread* first_thread;
 std::uint32_t last_stream;
+Thread* forking_thread;  ///< In a forked child, until its first NVTX call.
 
 Thread* map_thread() {
   char* const memory = static_cast<char*>(map_memory(page_size() + sizeof(Thread)));
@@ -33,12 +34,22 @@ Thread* map_thread() {
   return thread;
 }
 
-/// Starts a stream in this process. In a forked child the thread keeps its depths and nothing else.
-void start_stream(const Lock& lock, Thread& thread) {
-  drop_open_frames(thread);
+void resume_captures(const Lock& lock, Thread& thread) {
+  if (std::exchange(thread.captures_generation, process.generation) == process.generation) return;
   for (const Frame& frame : thread.open_frames()) {
     if ((frame.state & Frame::captures) != 0) resume_capture(lock);
   }
+}
+
+/// Starts a stream in this process. In a forked child the thread keeps its depths and nothing else.
+void start_stream(const Lock& lock, Thread& thread) {
+  drop_open_frames(thread);
+  // A child's new threads may record before the one that forked does.
+  for (Thread* forker = std::exchange(forking_thread, nullptr); forker != nullptr;
+       forker = forker->nested) {
+    resume_captures(lock, *forker);
+  }
+  resume_captures(lock, thread);
   thread.labels.forget();
   thread.region = {};
   thread.slot = nullptr;
@@ -70,6 +81,7 @@ void end_stream(const Lock& lock, Thread& thread) {
     (thread.previous != nullptr ? thread.previous->next : first_thread) = thread.next;
     if (thread.next != nullptr) thread.next->previous = thread.previous;
   }
+  if (forking_thread == &thread) forking_thread = nullptr;
   munmap(reinterpret_cast<char*>(&thread) - page_size(), page_size() + sizeof(Thread));
 }
 
@@ -91,6 +103,7 @@ void on_thread_exit(void* /*thread*/) {
 
 void on_fork_in_child() {
   if (!forget_parent()) return;
+  forking_thread = this_thread;
   for (Thread* thread = this_thread; thread != nullptr; thread = thread->nested) {
     thread->mode() = Mode::unknown;
   }

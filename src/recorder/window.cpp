@@ -117,8 +117,8 @@ void switch_own_recording(bool on) {
   }
 }
 
-bool passes_filters(std::string_view name, std::string_view domain) {
-  const bool passes = settings::passes(options.include, options.exclude, name) &&
+bool passes_filters(std::optional<std::string_view> name, std::string_view domain) {
+  const bool passes = (!name || settings::passes(options.include, options.exclude, *name)) &&
                       settings::passes(options.include_domain, options.exclude_domain, domain);
   constexpr auto filtered = static_cast<std::size_t>(format::Tally::filtered);
   if (!passes && load_acquire(process.live->tallies[filtered]) == 0) tally(format::Tally::filtered);
@@ -129,7 +129,7 @@ bool is_capture_name(std::string_view name) {
   if (options.capture.empty()) return false;
   const std::string_view wanted = options.capture.items[0];
   const bool matches = name == wanted || settings::glob_matches(wanted, name);
-  // A match is noted too: it may turn out to be a mark's name, which triggers nothing.
+  // A match is noted too: it may turn out to be a mark's or a lock's name, which triggers nothing.
   if (load_acquire(near_miss_count) < near_miss_hashes.size() &&
       (matches || are_similar(name, wanted))) {
     note_near_miss(name);

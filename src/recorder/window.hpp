@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "recorder/lock.hpp"
@@ -31,7 +32,8 @@ std::int64_t time_left_ns();
 /// Does what `pushpop start` or `stop` would, for this process alone.
 void switch_own_recording(bool on);
 
-bool passes_filters(std::string_view name, std::string_view domain);
+/// With no name, only the domain's filters apply.
+bool passes_filters(std::optional<std::string_view> name, std::string_view domain);
 
 /// Whether the name is the --capture range's. Notes those that nearly are.
 bool is_capture_name(std::string_view name);

@@ -3,6 +3,7 @@ import re
 
 import pytest
 from harness import ROOT, pushpop
+from recorder.actor import ACTOR
 
 pytestmark = pytest.mark.sanitize
 
@@ -37,6 +38,32 @@ def test_each_finding_has_its_place_count_and_remedy(scene):
     assert f"x2 on thread {pop['tid']} (loader)" in text
     assert 'near "forgotten"' in text
     assert all(entry["remedy"] in text for entry in found.values())
+
+
+@pytest.mark.parametrize(
+    ("script", "kind", "count"),
+    [
+        (f"mark {'x' * 5000}", "name_too_long", 1),
+        ("repeat 4100 { push load }; repeat 4100 { pop }", "stack_too_deep", 5),
+    ],
+    ids=["name", "stack"],
+)
+def test_a_call_past_a_limit_has_its_place(record, script, kind, count):
+    recording = record(ACTOR, f"thread {{ name_thread loader; push load; {script}; pop }}")
+    [found] = json.loads(pushpop("check", recording, "--format", "json", status=1).stdout)[
+        "anomalies"
+    ]
+    keys = ("kind", "count", "thread_name", "nearest_range")
+    assert [found[key] for key in keys] == [kind, count, "loader", "load"]
+
+
+def test_a_call_past_a_limit_in_a_pause_is_still_counted(record):
+    script = f"register {'x' * 5000} via=registered; push step; mark {'y' * 5000}; pop"
+    recording = record(ACTOR, script, options=["--capture", "step"])
+    found = json.loads(pushpop("check", recording, "--format", "json", status=1).stdout)[
+        "anomalies"
+    ]
+    assert [(f["count"], f["nearest_range"]) for f in found] == [(1, None), (1, "step")]
 
 
 def test_kinds_can_be_ignored(scene):

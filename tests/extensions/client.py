@@ -147,8 +147,8 @@ def submit_batch(schema_id, events, scope=0, flexible=(None, 0), domain=0):
     call("EventBatchSubmit", domain, batch)
 
 
-def counter(name, schema_id=INT64, semantics=None, scope=0, counter_id=0, domain=0):
-    attributes = pack("NQPPQPQ", 56, schema_id, name, None, scope, semantics, counter_id)
+def counter(name, schema_id=INT64, semantics=None, scope=0, counter_id=0, domain=0, about=None):
+    attributes = pack("NQPPQPQ", 56, schema_id, name, about, scope, semantics, counter_id)
     return call("CounterRegister", domain, attributes)
 
 

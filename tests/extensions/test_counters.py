@@ -153,3 +153,14 @@ def test_mistakes_are_counted(play):
         "short_payload": 2,
         "unknown_time_domain": 1,
     }
+
+
+def test_counters_that_differ_only_in_their_description_stay_apart(play):
+    def scenario(c):
+        for about, delta in [("disk 0", 1), ("disk 1", 100), ("disk 0", 2)]:
+            counter = c.counter("read", semantics=c.counter_semantics(c.DELTA), about=about)
+            c.CounterSampleInt64(0, counter, delta)
+
+    recording = play(scenario)
+    assert series(recording) == {"read": [1, 100, 3]}
+    assert sorted(row["last"] for row in recording.stats("-r", "counters")["rows"]) == [3, 100]

@@ -91,3 +91,46 @@ def test_calls_out_of_order_are_counted(play):
     assert recording.anomalies() == {"lock_misuse": 4, "unknown_handle": 2}
     row = recording.rows("-r", "locks")["lock"]
     assert (row["acquisitions"], row["failed"], row["still_waiting"]) == (1, 1, 0)
+
+
+def test_a_lock_is_no_capture_range(play):
+    def scenario(c):
+        lock = c.lock("step")
+        c.DomainSyncUserAcquireStart(lock)
+        c.DomainSyncUserAcquireSuccess(lock)
+        c.MarkA("held")
+        c.DomainSyncUserReleasing(lock)
+        for name in ("first", "second"):
+            c.RangePushA("step")
+            c.MarkA(name)
+            c.RangePop()
+
+    recording = play(scenario, options=["--capture", "step", "--instances", "1"])
+    assert [mark["name"] for mark in recording.events("mark")] == ["first"]
+
+
+def test_a_child_may_destroy_a_lock_that_its_parents_threads_were_using(play):
+    def scenario(c):
+        lock = c.lock("queue")
+        holding, forked = threading.Event(), threading.Event()
+
+        def hold():
+            c.DomainSyncUserAcquireStart(lock)
+            c.DomainSyncUserAcquireSuccess(lock)
+            holding.set()
+            forked.wait()
+            c.DomainSyncUserReleasing(lock)
+
+        holder = threading.Thread(target=hold)
+        holder.start()
+        holding.wait()
+        if os.fork() == 0:
+            c.DomainSyncUserDestroy(lock)
+            os._exit(0)
+        os.wait()
+        forked.set()
+        holder.join()
+
+    recording = play(scenario)
+    assert recording.rows("-r", "locks")["queue"]["acquisitions"] == 1
+    assert recording.anomalies() == {}

@@ -5,6 +5,7 @@ import re
 import struct
 
 import pytest
+from recorder.actor import findings
 from harness import pushpop
 
 pytestmark = pytest.mark.sanitize
@@ -318,6 +319,20 @@ def test_bad_input_is_an_anomaly_and_the_rest_survives(play, case, kind, good):
     recording = play(bad_input, case)
     assert list(recording.anomalies()) == [kind]
     assert (payloads(recording)["mark"] or {}).get("good") == good
+
+
+def test_a_payload_that_the_recorder_cut_is_no_mistake_of_the_programs(play):
+    def scenario(c):
+        layout = c.schema(
+            c.entry("size", c.UINT32), c.entry("data", c.UINT8, c.LENGTH_IN_ENTRY), kind=c.DYNAMIC
+        )
+        c.RangePushA("send")
+        c.mark("mark", (layout, struct.pack("I", 70_000) + bytes(70_000)))
+        c.RangePop()
+
+    [finding] = findings(play(scenario))["anomalies"]
+    keys = ("kind", "count", "tid", "nearest_range")
+    assert [finding[key] for key in keys] == ["payload_too_large", 1, finding["pid"], "send"]
 
 
 def test_null_arguments_harm_nothing(play):

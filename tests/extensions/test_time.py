@@ -144,3 +144,14 @@ def test_a_slice_of_time_finds_events_that_were_submitted_after_it(play):
     cut = next(mark for mark in recording.events("mark") if mark["name"] == "cut")
     marks = recording.events("mark", "--to", f"{cut['start_ns'] + 1_000_000}ns")
     assert {mark["name"] for mark in marks} == {"early", "cut"}
+
+
+def test_a_submitted_event_with_no_name_is_filtered_by_its_domain(play):
+    def scenario(c):
+        for name in ("kept", "dropped"):
+            domain = c.DomainCreateA(name)
+            layout = c.schema(c.entry("at", c.INT64, c.INSTANT), domain=domain)
+            c.submit_batch(layout, struct.pack("q", c.TimestampGet()), domain=domain)
+
+    recording = play(scenario, options=["--exclude-domain", "dropped"])
+    assert [mark["domain"] for mark in recording.events("mark")] == ["kept"]

@@ -121,6 +121,12 @@ def test_a_child_forked_inside_the_window_records_until_it_leaves_it(record):
     assert names(record(ACTOR, script, options=["--capture", "step"]).events("mark")) == ["in"]
 
 
+def test_the_window_is_open_for_a_childs_new_threads_too(record):
+    child = "thread { mark in }; join; pop; thread { mark out }; join"
+    recording = record(ACTOR, f"push step; fork {{ {child} }}; pop", options=["--capture", "step"])
+    assert names(recording.events("mark")) == ["in"]
+
+
 def test_a_paused_program_still_gets_depths_and_handles(record):
     script = """push a domain=d via=registered returns=0; push a domain=d returns=1; start s; end
         pop domain=d returns=1; pop domain=d returns=0; pop returns=-1"""

@@ -261,7 +261,10 @@ void read_blobs(Thread& thread, const Blob* blobs, std::size_t count, Event& eve
     list.add(blob);
   }
   if (load_acquire(schemas_need_reading)) read_by_schemas(list, event);
-  if (list.was_cut() || count > max_blobs) tally(format::Tally::payload_too_large);
+  if (list.was_cut() || count > max_blobs) {
+    tally(format::Tally::payload_too_large);
+    record_mistake(thread, format::Mistake::payload_too_large);
+  }
   event.blobs = list.blobs();
 }
 

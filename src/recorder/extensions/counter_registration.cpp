@@ -205,9 +205,10 @@ std::uint64_t on_counter_register(nvtxDomainHandle_t domain_handle,
   inherited.semantics = read_semantics(attributes->semantics, inherited.unit);
   if (inherited.semantics.scope == 0) inherited.semantics.scope = attributes->scopeId;
 
-  const std::uint64_t fingerprint =
-      format::checksum(format::bytes_of(inherited.semantics),
-                       format::checksum(format::bytes_of(std::array{stated_id, schema})));
+  const char* const about = attributes->description != nullptr ? attributes->description : "";
+  const std::uint64_t fingerprint = format::checksum(
+      format::bytes_of(inherited.semantics),
+      format::checksum(format::bytes_of(std::array{stated_id, schema, format::checksum(about)})));
   CounterSplitter splitter(domain, fingerprint, read_text(*call, attributes->name),
                            reinterpret_cast<Series*>(room.data()));
   const KnownType* const type = find_type(domain, schema);

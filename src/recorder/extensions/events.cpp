@@ -13,9 +13,11 @@ namespace pushpop::recorder {
 namespace {
 
 void record_deferred(Thread& thread, const Event& event, const format::EventRecord& record) {
-  // An event that the recorder finds no name in is left for the reader's filters.
+  // Where the recorder finds no name, the reader may.
   const std::string_view name = name_of(event);
-  if (!name.empty() && !passes_filters(name, domain_name(record.domain))) return;
+  if (!passes_filters(name.empty() ? std::nullopt : std::optional(name),
+                      domain_name(record.domain)))
+    return;
   const std::size_t size = sizeof record + attachment_words(event.blobs) * sizeof(format::Word);
   if (!reserve(thread, time_words + format::sized_words(size))) return;
   format::Word* out = thread.words() + thread.cursor;

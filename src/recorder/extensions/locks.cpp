@@ -42,7 +42,8 @@ struct Claim {
   std::uint64_t state;  ///< vacant, changing, or a handle plus waiting or holding.
   const Thread* owner;
   std::uint64_t range;
-  std::uint64_t depth;  ///< Orders an owner's recursive holds.
+  std::uint64_t depth;       ///< Orders an owner's recursive holds.
+  std::uint32_t generation;  ///< Of the process that began it.
   Claim* next;
 };
 
@@ -110,6 +111,7 @@ void begin_phase(Thread& thread, Claim& claim, LockHandle lock, std::uint64_t ph
   const Event event{.label = {.string = lock.name(), .domain = lock.domain()}};
   claim.range = start_range(thread, event,
                             phase == Claim::waiting ? RangeKind::lock_wait : RangeKind::lock_hold);
+  claim.generation = process.generation;
   latest_claim = &claim;
   store_release(claim.state, lock.bits + phase);
 }
@@ -165,11 +167,13 @@ nvtxSyncUser_t on_lock_create(nvtxDomainHandle_t domain,
 void on_lock_destroy(nvtxSyncUser_t handle) {
   with_valid_lock(handle, [](Thread& thread, LockHandle lock) {
     bool idle = true;
-    for (; Claim* const claim = seize_claim(nullptr, lock, Claim::waiting); idle = false) {
-      end_claim(thread, *claim, RangeKind::lock_failed_wait);
-    }
-    for (; Claim* const claim = seize_claim(nullptr, lock, Claim::holding); idle = false) {
-      end_claim(thread, *claim, RangeKind::lock_hold);
+    for (const std::uint64_t phase : {Claim::waiting, Claim::holding}) {
+      while (Claim* const claim = seize_claim(nullptr, lock, phase)) {
+        // What was going on at a fork is the parent's.
+        idle = idle && claim->generation != process.generation;
+        end_claim(thread, *claim,
+                  phase == Claim::waiting ? RangeKind::lock_failed_wait : RangeKind::lock_hold);
+      }
     }
     return idle;
   });

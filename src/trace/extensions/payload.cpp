@@ -6,6 +6,7 @@
 #include <map>
 #include <utility>
 
+#include "format/extensions.hpp"
 #include "trace/anomaly_kinds.hpp"
 #include "trace/extensions/blob_reader.hpp"
 
@@ -66,7 +67,19 @@ bool same_value(const Value& a, const Value& b) {
       a.data);
 }
 
+bool fills_the_limit(std::span<const Blob> blobs) {
+  std::size_t size = 0;
+  for (const Blob& blob : blobs) {
+    if (blob.schema != format::address_table_schema) size += blob.bytes.size();
+  }
+  return size == format::max_payload_size;
+}
+
 }  // namespace
+
+void Problems::remove(const AnomalyKind& kind) {
+  std::erase_if(all_, [&](const Problem& problem) { return problem.kind == &kind; });
+}
 
 void Problems::add(const AnomalyKind& kind, std::string_view detail) {
   if (std::none_of(begin(), end(), [&](const Problem& problem) { return problem.kind == &kind; })) {
@@ -87,6 +100,8 @@ DecodedPayload decode_payload(const Schemas& schemas, const ProcessContext& cont
       append_fields(object, fields_of(std::move(*value)));
     }
   }
+  // Then it was the recorder that cut it, which has counted that.
+  if (fills_the_limit(blobs)) result.problems.remove(kinds::short_payload);
   if (result.scope == 0) {  // Otherwise an entry holds it, and shows it.
     result.scope = options.scope != 0 ? options.scope : reader.declared_scope();
     if (std::string name = schemas.scope_name(domain, result.scope); !name.empty()) {

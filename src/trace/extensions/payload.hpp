@@ -30,6 +30,7 @@ struct Problem {
 class Problems {
  public:
   void add(const AnomalyKind& kind, std::string_view detail);
+  void remove(const AnomalyKind& kind);
   auto begin() const { return all_.begin(); }
   auto end() const { return all_.end(); }
 

@@ -26,7 +26,8 @@ const AnomalyKind* kind_of_mistake(Word mistake) {
   constexpr std::array kinds{
       &kinds::pop_without_push, &kinds::unknown_range_end,    &kinds::repeated_range_end,
       &kinds::unknown_handle,   &kinds::malformed_attributes, &kinds::lock_misuse,
-      &kinds::bad_schema};
+      &kinds::bad_schema,       &kinds::name_too_long,        &kinds::payload_too_large,
+      &kinds::stack_too_deep,   &kinds::too_many_open_ranges};
   return mistake - 1 < kinds.size() ? kinds[mistake - 1] : nullptr;
 }
 

@@ -1,8 +1,11 @@
 #include "trace/recording/scan.hpp"
 
+#include <algorithm>
+#include <array>
 #include <map>
 #include <memory>
 
+#include "trace/anomaly_kinds.hpp"
 #include "trace/recording/pipeline.hpp"
 
 namespace pushpop::trace {
@@ -95,6 +98,23 @@ class PartScanner {
   std::map<std::size_t, Anomalies> anomalies_;
 };
 
+/// A process's tally of calls past a limit includes those that its threads have a record of.
+void subtract_placed_from_tallies(Anomalies& anomalies) {
+  constexpr std::array tallied{&kinds::name_too_long, &kinds::payload_too_large,
+                               &kinds::stack_too_deep, &kinds::too_many_open_ranges};
+  Anomaly* tally = nullptr;  // It sorts before its threads' entries.
+  for (Anomaly& anomaly : anomalies) {
+    if (std::ranges::count(tallied, anomaly.kind) == 0) continue;
+    if (anomaly.thread == nullptr) {
+      tally = &anomaly;
+    } else if (tally != nullptr && tally->kind == anomaly.kind &&
+               tally->process == anomaly.process) {
+      tally->count -= std::min(tally->count, anomaly.count);
+    }
+  }
+  std::erase_if(anomalies, [](const Anomaly& anomaly) { return anomaly.count == 0; });
+}
+
 }  // namespace
 
 void scan_parts(const std::vector<Part>& parts, const Scan& scan, const DecodeOptions& options,
@@ -106,6 +126,7 @@ void scan_parts(const std::vector<Part>& parts, const Scan& scan, const DecodeOp
     scanner.scan_forward(options);
   }
   scanner.add_anomalies(anomalies);
+  subtract_placed_from_tallies(anomalies);
 }
 
 }  // namespace pushpop::trace
