@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <csignal>
 #include <cstring>
+#include <set>
 
 #include "analysis/stacks.hpp"
 #include "cli/input.hpp"
@@ -35,7 +36,7 @@ std::string why_capture_never_fired(const RecorderOptions& recorder,
   std::string near_misses;
   for (const std::string& name : outline.near_misses) {
     near_misses += fmt::format("{} '{}'{}", near_misses.empty() ? ". Near misses:" : ",", name,
-                               name == recorder.capture ? " (a mark, not a range)" : "");
+                               name == recorder.capture ? " (a mark or a lock, not a range)" : "");
   }
   return fmt::format("the window never opened: no range was named '{}'{}", recorder.capture,
                      near_misses);
@@ -55,11 +56,29 @@ std::string why_empty(const RecorderOptions& recorder, const trace::RecordingOut
       return why_capture_never_fired(recorder, outline);
     }
     if (recorder.paused) return "the window never opened: --paused waits for `pushpop start DIR`";
+    if (recorder.delay_ns == 0 && recorder.duration_ns == 0)
+      return "the window never opened: `pushpop stop` paused it, until `pushpop start DIR`";
     return "the window never opened while the program used NVTX. Check --delay and --duration";
   }
   if (outline.any_filtered)
     return "all ranges and marks were filtered out. Check --include and --exclude";
   return "NVTX was used, but for no range or mark while recording was on";
+}
+
+/// The reports that have something to show though there is no range, as options of `stats`.
+std::string other_reports(const trace::Source& source) {
+  std::set<std::string_view> reports;
+  source.scan({.payloads = false, .commit = [&](unsigned, const trace::Batch& batch) {
+                 if (!batch.counter_samples.empty()) reports.insert("counters");
+                 if (!batch.async_ranges.empty()) reports.insert("locks");
+                 if (!batch.memory_events.empty()) reports.insert("memory");
+               }});
+  std::string options;
+  for (const std::string_view report : reports) {
+    if (!options.empty()) options += report == *reports.rbegin() ? " or " : ", ";
+    options += fmt::format("-r {}", report);
+  }
+  return options;
 }
 
 void print_death(const trace::Source& open_ranges, std::string_view who, int signal) {
@@ -84,12 +103,14 @@ void print_own_outcome(const RecorderOptions& recorder, int status) {
     print_death(*trace::open_recording(recorder.directory, {.only_open_ranges = true}),
                 "the program", WTERMSIG(status));
   }
-  if (!has_events && !source->has_gpu_records()) {
+  const bool has_summary = has_events || source->has_gpu_records();
+  const std::string reports = has_summary ? "" : other_reports(*source);
+  if (!has_summary && reports.empty()) {
     const auto outline = trace::open_recording(recorder.directory)->outline();
     return tell("no range or mark was recorded: " + why_empty(recorder, outline));
   }
-  const std::string directory = shell_quoted(recorder.directory);
-  tell(fmt::format("recorded to {0}. Next: pushpop view {0}, or pushpop stats {0}", directory));
+  tell(fmt::format("recorded to {0}. Next: pushpop view {0}, or pushpop stats {0}{1}",
+                   shell_quoted(recorder.directory), reports.empty() ? "" : " " + reports));
 }
 
 /// No summary: the other ranks may still run, and a thousand of them must not each read it all.

@@ -130,7 +130,7 @@ def test_a_death_by_signal_shows_the_open_ranges(tmp_path):
         ("push x; pop", ["--delay", "1h"], "never opened while the program used NVTX"),
         ("sleep 20; push x; pop", ["--duration", "1ms"], "Check --delay and --duration"),
         ("push x; pop", ["--capture", "x", "--instances", "2:3"], "'x' began 1 time"),
-        ("mark step", ["--capture", "step"], "'step' (a mark, not a range)"),
+        ("mark step", ["--capture", "step"], "'step' (a mark or a lock, not a range)"),
         (
             "push Step; push step_1; push stap; push other; pop; pop; pop; pop",
             ["--capture", "step"],
@@ -142,6 +142,13 @@ def test_a_death_by_signal_shows_the_open_ranges(tmp_path):
 def test_an_empty_recording_says_why(tmp_path, script, options, reason):
     errors = pushpop("record", "-o", tmp_path, *options, "--", ACTOR, script).stderr
     assert reason in errors.split("was recorded: ")[1]
+
+
+def test_a_recording_that_was_stopped_before_its_first_event_says_so(tmp_path):
+    with Job(tmp_path / "run", ACTOR, "wait; push x; pop") as job:
+        job.ready()
+        pushpop("stop", job)
+        assert "the window never opened: `pushpop stop`" in job.finish()
 
 
 def test_near_misses_are_listed_even_if_other_processes_never_fire(tmp_path):

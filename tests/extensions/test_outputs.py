@@ -48,3 +48,18 @@ def test_totals_include_what_happened_before_the_window(play):
 def test_filters_choose_the_same_while_recording_and_while_reading(play, options, types):
     assert {line["type"] for line in play(a_bit_of_everything, options=options).dump()} == types
     assert {line["type"] for line in play(a_bit_of_everything).dump(*options)} == types
+
+
+def test_a_recording_with_no_range_points_to_the_reports_that_have_something(play):
+    def scenario(c, with_heap):
+        c.CounterSampleInt64(0, c.counter("depth"), 1)
+        if with_heap:
+            c.heap("pool", 0x1000, 4096)
+            c.DomainSyncUserAcquireStart(c.lock("queue"))
+
+    for with_heap, reports in [
+        (False, "-r counters"),
+        (True, "-r counters, -r locks or -r memory"),
+    ]:
+        recording = play(scenario, with_heap, quiet=False)
+        assert recording.result.stderr.endswith(f"pushpop stats {recording.path} {reports}\n")
