@@ -8,6 +8,7 @@
 #include "analysis/extension_reports.hpp"
 #include "analysis/names.hpp"
 #include "analysis/process_columns.hpp"
+#include "trace/anomaly_kinds.hpp"
 
 namespace pushpop::analysis {
 namespace {
@@ -70,12 +71,12 @@ struct RegionRow {
 };
 
 struct HeapRegions {
-  std::uint64_t emptied_at = 0;  ///< The sequence number of the last reset.
+  std::uint64_t emptied_at = 0;  ///< The last sequence number at which it had no region.
   std::map<std::uint64_t, RegionRow> regions;
 
   /// Forgets each region once it is known to be gone, so that memory follows the live ones.
   void add(const trace::MemoryEvent& event) {
-    if (event.action == actions::heap_reset || event.action == actions::heap_unregister) {
+    if (event.regions_in_use == 0) {
       emptied_at = std::max(emptied_at, event.sequence);
       regions.erase(regions.begin(), regions.lower_bound(emptied_at));
     } else if (event.region > emptied_at) {
@@ -89,14 +90,22 @@ struct HeapRegions {
 template <typename State>
 trace::Anomalies scan_heaps(const trace::Source& source,
                             std::unordered_map<const trace::Heap*, State>& heaps) {
-  return source.scan({.payloads = false,
-                      .take = [](unsigned, const trace::Batch&) {},
-                      .commit =
-                          [&](unsigned, const trace::Batch& batch) {
-                            for (const trace::MemoryEvent& event : batch.memory_events) {
-                              if (event.heap != nullptr) heaps[event.heap].add(event);
-                            }
-                          }});
+  trace::Anomalies anomalies =
+      source.scan({.payloads = false,
+                   .take = [](unsigned, const trace::Batch&) {},
+                   .commit =
+                       [&](unsigned, const trace::Batch& batch) {
+                         for (const trace::MemoryEvent& event : batch.memory_events) {
+                           if (event.heap != nullptr) heaps[event.heap].add(event);
+                         }
+                       }});
+  for (const auto& [heap, state] : heaps) {
+    const trace::Process& process = *heap->process;
+    if (process.has_pauses || has_wrapped(process) || process.whole_to_ns < process.end_ns) {
+      add_anomaly(anomalies, {&trace::kinds::memory_seen_in_part, 1, &process});
+    }
+  }
+  return anomalies;
 }
 
 auto heap_order(const trace::Heap& heap) {

@@ -55,6 +55,8 @@
        "Raise --ring to look further back") \
   KIND(too_many_names, note, "There were more distinct names or call paths than a report keeps, so the later ones share rows", \
        "Run stats with a larger --max-names, or put what varies in a payload") \
+  KIND(memory_seen_in_part, note, "Memory reports lack the calls that were not kept, so a peak may be higher and an unreleased region released", \
+       "Record the whole run, with no window and no size limit") \
   KIND(stale_view, note, "A process on another host may still be writing, so its newest events may be missing", \
        "Run pushpop on that host, or wait for the job to end") \
   KIND(ranks_missing, note, "Some ranks of the job have recorded nothing", \

@@ -101,3 +101,27 @@ def test_random_calls_agree_with_a_model(play):
     assert totals(recording) == {"pool": (peak, sum(size for _, size in live), len(live))}
     assert sorted([base, size] for _, base, size, _ in unreleased(recording)) == live
     assert recording.anomalies() == {}
+
+
+def test_the_reports_say_when_they_saw_only_a_part(play):
+    def scenario(c):
+        pool = c.heap("pool", 0x1000, 4096)
+        for address in (0x1000, 0x2000):
+            c.RangePushA("step")
+            c.allocate(pool, (address, 100))
+            c.release(address)
+            c.allocate(pool, (address + 0x100, 10))
+            c.RangePop()
+            c.release(address + 0x100)
+
+    def notes(recording, *options):
+        return [
+            [anomaly["kind"] for anomaly in recording.stats("-r", report, *options)["anomalies"]]
+            for report in ("memory", "unreleased")
+        ]
+
+    windowed = play(scenario, options=["--capture", "step"])
+    assert notes(windowed) == [["memory_seen_in_part"]] * 2
+    # The second window shows the heap empty, so the first one's region was released.
+    assert unreleased(windowed) == [("pool", 0x2100, 10, "")]
+    assert notes(play(scenario)) == [[], []]

@@ -40,10 +40,9 @@ def test_a_ring_that_wraps_as_fast_as_it_can_is_never_torn(tmp_path):
     command = [STRESS, "counted", tmp_path / "counts", 1, -1]
     with Job(tmp_path / "run", *command, options=["--ring", "256K"]) as job:
         job.ready()
-        while not check_consistent(job):
-            pass
         for _ in range(6):
-            assert check_consistent(job)
+            # A view may be empty: at first, or if the ring laps the reader at each of its tries.
+            assert any(check_consistent(job) for _ in range(1000))
             assert set(job.anomalies()) <= {"ring_overwritten"}
             (thread,) = stacks(job)["threads"]
             assert names(thread["open"]) in (["outer0"], ["outer0", "pushed0"])

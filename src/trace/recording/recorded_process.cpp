@@ -5,6 +5,7 @@
 
 #include "settings/host.hpp"
 #include "trace/anomaly_kinds.hpp"
+#include "trace/recording/find_blocks.hpp"
 #include "trace/recording/streams.hpp"
 #include "trace/text.hpp"
 
@@ -25,31 +26,6 @@ Fate find_fate(const format::FileHeader& header, const LoadContext& context) {
   }
   const bool rebooted = key.boot != own.boot && host_of(header) == host_of(context.reader);
   return rebooted ? Fate::vanished : Fate::elsewhere;
-}
-
-std::vector<BlockRef> index_events(RecordedProcess& recorded, const LiveFile& live,
-                                   std::optional<format::State>& state, bool is_changing,
-                                   const LoadContext& context, DamageLog& damage) {
-  if (!state) return recorded.events.index(0, recorded.events.size(), damage);
-  if (is_changing && recorded.header.ring_size != 0) {
-    recorded.events.freeze(context.ring_copies);
-    // What the process has given up since may have been overwritten during the copy.
-    const format::State later = live.read_state().value_or(*state);
-    state->events_begin = later.events_begin;
-    state->blocks_overwritten = later.blocks_overwritten;
-  }
-  return recorded.events.index(state->events_begin, state->events_end, damage);
-}
-
-/// For threads caught between two blocks, the one that has their open ranges.
-std::vector<BlockRef> last_appended_blocks(const EventsFile& events,
-                                           const std::vector<LiveSlot>& slots) {
-  std::vector<BlockRef> blocks;
-  for (const LiveSlot& slot : slots) {
-    if (slot.block || !slot.last_block) continue;
-    if (std::optional<BlockRef> block = events.block_at(*slot.last_block)) blocks.push_back(*block);
-  }
-  return blocks;
 }
 
 void read_definitions(RecordedProcess& recorded, const std::optional<format::State>& state,
@@ -136,7 +112,7 @@ void find_end(RecordedProcess& recorded, const LoadContext& context, std::uint64
 
 void find_whole_stretch(RecordedProcess& recorded, bool has_wrapped) {
   Process& process = *recorded.process;
-  std::uint64_t last_ticks = recorded.header.start.ticks;
+  std::uint64_t last_ticks = recorded.header.start.ticks, first_cut_ticks = UINT64_MAX;
   for (const auto& [id, stream] : recorded.streams) {
     if (stream.blocks.empty()) continue;
     const format::BlockHeader& first = stream.blocks.front().header;
@@ -144,10 +120,15 @@ void find_whole_stretch(RecordedProcess& recorded, bool has_wrapped) {
       process.whole_from_ns =
           std::max(process.whole_from_ns, recorded.clock.of_ticks(first.base_ticks));
     }
-    last_ticks = std::max(last_ticks, stream.blocks.back().header.last_ticks);
+    const std::uint64_t end_ticks = stream.blocks.back().header.last_ticks;
+    last_ticks = std::max(last_ticks, end_ticks);
+    if (stream.end == StreamEnd::lost) first_cut_ticks = std::min(first_cut_ticks, end_ticks);
   }
+  process.has_pauses = std::ranges::none_of(recorded.windows.all(), [&](const Window& window) {
+    return window.open_ns <= process.start_ns && window.close_ns >= process.end_ns;
+  });
   if (recorded.tally(Tally::size_limit_reached) != 0) {
-    process.whole_to_ns = recorded.clock.of_ticks(last_ticks);
+    process.whole_to_ns = recorded.clock.of_ticks(std::min(last_ticks, first_cut_ticks));
   } else if (process.fate == Fate::running) {
     process.whole_to_ns = process.end_ns;
   }
@@ -224,12 +205,8 @@ void load_process(RecordedProcess& recorded, const LoadContext& context, DamageL
 
   // In this order, each part has all that the parts before it refer to or follow from.
   LiveFile live(live_path, header, is_changing, damage);
-  const std::vector<LiveSlot> slots = live.read_slots();
-  std::optional<format::State> state = live.read_state();
+  auto [slots, state, blocks] = find_blocks(recorded, live, is_changing, context, damage);
   if (!state) damage.add(live_path, "its state is damaged");
-  std::vector<BlockRef> blocks =
-      context.only_live_blocks ? last_appended_blocks(recorded.events, slots)
-                               : index_events(recorded, live, state, is_changing, context, damage);
   // After the blocks, or a range that ends meanwhile would be there twice.
   recorded.open_cells = live.read_cells();
   recorded.tallies = live.read_tallies();
