@@ -5,8 +5,8 @@ import re
 import struct
 
 import pytest
-from recorder.actor import findings
 from harness import pushpop
+from recorder.actor import findings
 
 pytestmark = pytest.mark.sanitize
 
