@@ -68,6 +68,9 @@ const ExportFormat& requested_format(const ExportRequest& request) {
     }
     endings += fmt::format("{}, ", format.ending);
   }
+  if (request.output.ends_with(".parquet")) {
+    throw trace::Error("Parquet is written from Python: call pushpop.to_parquet(REC, FILE)");
+  }
   throw trace::Error(fmt::format("the name '{}' implies no format; end it with {}or pass --format",
                                  request.output, endings));
 }

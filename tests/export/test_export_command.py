@@ -44,6 +44,13 @@ def test_the_format_follows_the_ending_unless_it_is_named(small, out):
     assert len(os.listdir(out)) == len(ENDINGS)
 
 
+def test_parquet_is_referred_to_python(small, out):
+    assert (
+        "pushpop.to_parquet" in pushpop("export", small, "-o", out / "x.parquet", status=2).stderr
+    )
+    assert os.listdir(out) == []
+
+
 @pytest.mark.parametrize("ending", [*ENDINGS, ".html"])
 def test_a_failed_export_leaves_the_old_file(small, out, ending):
     def limit_file_size():
