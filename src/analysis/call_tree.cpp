@@ -96,7 +96,7 @@ NameId root_of(const trace::Thread* thread, const CallTreeOptions& options) {
 PathTotals other_gpu_time(const Attribution& gpu, NameTable& names,
                           const CallTreeOptions& options) {
   PathTotals paths;
-  gpu.for_each_replayed_range([&](const ReplayedRange& range) {
+  gpu.for_each_replayed_range(options.names, [&](const ReplayedRange& range) {
     std::uint32_t node = paths.child(CallNode::no_parent, root_of(range.thread, options));
     for (const Name* name : range.path) {
       node = paths.child(node, names.intern(name->domain, name->name).id);

@@ -33,13 +33,17 @@ void note_shared_rows(trace::Anomalies& anomalies, std::uint64_t count) {
     trace::add_anomaly(anomalies, {.kind = &trace::kinds::too_many_names, .count = count});
 }
 
+std::string_view NameOptions::shown(std::string_view name) const {
+  return keep_suffixes ? name : without_pytorch_suffix(name);
+}
+
 NameTable::Key::Key(std::string_view domain, std::string_view name)
     : domain(domain), name(name), hash(XXH3_64bits(name.data(), name.size())) {
   if (!domain.empty()) hash += 3 * XXH3_64bits(domain.data(), domain.size());
 }
 
 NameTable::Key NameTable::key_of(std::string_view domain, std::string_view name) const {
-  return {domain, options_.keep_suffixes ? name : without_pytorch_suffix(name)};
+  return {domain, options_.shown(name)};
 }
 
 const Name& NameTable::intern(std::string_view domain, std::string_view name) {

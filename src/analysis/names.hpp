@@ -38,6 +38,9 @@ struct NameOptions {
   bool keep_suffixes = false;  ///< PyTorch's `, seq = N, op_id = M`.
   /// Later names are grouped with `#` for each number in them, and at last as `other_names`.
   std::size_t max_names = 1 << 20;
+
+  /// The part of a recorded name that ranges are grouped by.
+  std::string_view shown(std::string_view name) const;
 };
 
 /// Shared by a scan's workers. A name gets the same id every time, even past the limit.

@@ -225,7 +225,7 @@ Table ranks_table(const trace::Source& source, const SummaryOptions& options) {
   };
   trace::Anomalies anomalies = source.scan(scan);
   RankShares shares = gatherer.finish();
-  gpu.for_each_replayed_range([&](const ReplayedRange& range) {
+  gpu.for_each_replayed_range(options.names, [&](const ReplayedRange& range) {
     if (!range.process->rank) return;
     const NameId name = names.intern(range.path.back()->domain, range.path.back()->name).id;
     add_gpu_share(name, firsts[range.process->index], Style::push_pop, range.time, stretch, shares);

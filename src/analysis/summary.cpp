@@ -41,11 +41,12 @@ void add_gpu_time(const trace::Batch& batch, std::span<const NameId> names, cons
 }
 
 /// Adds the GPU time that is in no range on the CPU: that of replayed ranges, and of none.
-void add_other_gpu_time(const Attribution& gpu, NameTable& names, StatisticsByName& statistics) {
+void add_other_gpu_time(const Attribution& gpu, const NameOptions& naming, NameTable& names,
+                        StatisticsByName& statistics) {
   const auto row = [&](std::string_view domain, std::string_view name) -> RangeStatistics& {
     return statistics.at(row_key(names.intern(domain, name).id, Style::push_pop));
   };
-  gpu.for_each_replayed_range([&](const ReplayedRange& range) {
+  gpu.for_each_replayed_range(naming, [&](const ReplayedRange& range) {
     row(range.path.back()->domain, range.path.back()->name).add_gpu(range.time);
   });
   const GpuTotals unattributed = gpu.unattributed();
@@ -151,7 +152,7 @@ Summary summarize(const trace::Source& source, const SummaryOptions& options) {
   Summary summary{.anomalies = source.scan(scan)};
   summary.marks = marks;
   StatisticsByName statistics = gatherer.finish();
-  if (has_gpu_work) add_other_gpu_time(gpu, names, statistics);
+  if (has_gpu_work) add_other_gpu_time(gpu, options.names, names, statistics);
   names.add_anomalies(summary.anomalies);
   summary.rows = sorted_rows(std::move(statistics), names);
   return summary;

@@ -51,6 +51,23 @@ def test_captured_ranges_get_each_replay(capture):
     ]
 
 
+def test_a_replay_inside_its_own_name_counts_once_whatever_the_suffixes(capture):
+    captured, launching = "model, seq = 1, op_id = 2", "model, seq = 5, op_id = 6"
+    with capture() as (export, recording):
+        export.describe_process(rank=0)
+        export.push_pop(captured, 10, 20)
+        export.graph_node(15, node=1)
+        export.push_pop(launching, 1000, 1050)
+        export.kernel(export.call(1010, 1020, "cudaGraphLaunch_v10000"), 1100, 1300, graphNodeId=1)
+    once = (1, 1, 200, 200, 0)
+    assert gpu_times(recording) == {"model": once}
+    assert gpu_times(recording, "--keep-suffixes") == {captured: once, launching: once}
+    tree = recording.stats("-r", "tree")["rows"]
+    assert [(row["name"], row["depth"], row["gpu_busy_ns"]) for row in tree] == [("model", 0, 200)]
+    ranks = recording.stats("-r", "ranks")["rows"]
+    assert [row["max_ns"] for row in ranks if row["side"] == "gpu"] == [200]
+
+
 def test_no_gpu_work_no_columns(capture):
     with capture() as (export, recording):
         export.push_pop("step", 0, 100)

@@ -19,6 +19,7 @@ COLUMNS = {
     "ENUM_CUDA_MEMCPY_OPER": "id, name, label",
     "ANALYSIS_DETAILS": "globalVid, duration, startTime, stopTime",
     "PROCESSES": "globalPid, pid, name",
+    "PUSHPOP_PROCESSES": "globalPid, host, rank, start, end, exited",
     "ThreadNames": "nameId, priority, globalTid",
     "TARGET_INFO_NVTX_CUDA_DEVICE": "name, hwId, vmId, deviceId",
     "TARGET_INFO_NVTX_CUDA_STREAM": "name, hwId, vmId, processId, deviceId, contextId, streamId",
@@ -63,6 +64,11 @@ class Export:
             self.strings[text] = len(self.strings)
             self.add("StringIds", id=self.strings[text], value=text)
         return self.strings[text]
+
+    def describe_process(self, rank=None, exited=None):
+        """What pushpop's own exports say about a process, and nsys's do not."""
+        row = {"host": "", "rank": rank, "start": 0, "end": 0, "exited": exited}
+        self.add("PUSHPOP_PROCESSES", globalPid=global_id(self.pid), **row)
 
     def event(self, kind, text, start, end=None, domain="", **more):
         if domain and (self.pid, domain) not in self.domains:

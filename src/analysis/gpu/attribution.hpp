@@ -61,7 +61,9 @@ class Attribution {
   };
 
   /// The ranges that were open while a graph was captured, once for each of its replays.
-  void for_each_replayed_range(const ReplayedRangeSink& sink) const { replays_.for_each(sink); }
+  void for_each_replayed_range(const NameOptions& naming, const ReplayedRangeSink& sink) const {
+    replays_.for_each(naming, sink);
+  }
 
   /// The work that no replayed range has, and that no cursor has found in a range: so ask after a
   /// scan in which cursors saw all ranges. Times are summed over processes.

@@ -103,7 +103,7 @@ void Replays::find_open_ranges(bool all_threads) {
   }
 }
 
-void Replays::for_each(const ReplayedRangeSink& sink) const {
+void Replays::for_each(const NameOptions& naming, const ReplayedRangeSink& sink) const {
   std::map<std::pair<const trace::Process*, std::int32_t>, const trace::Thread*> threads;
   for (const trace::Thread& thread : source_.threads()) {
     if (!thread.in_signal_handler) threads[{thread.process, thread.tid}] = &thread;
@@ -112,20 +112,23 @@ void Replays::for_each(const ReplayedRangeSink& sink) const {
     for (const auto& [tid, launches] : graphs_[process.index].launches) {
       for (std::uint32_t position = 0; position < launches.list.launches.size(); ++position) {
         const Launch& launch = launches.list.launches[position];
-        project(launches, position, {&process, threads[{&process, launch.tid}], launch}, sink);
+        project(launches, position, {&process, threads[{&process, launch.tid}], launch}, naming,
+                sink);
       }
     }
   }
 }
 
 void Replays::project(const GraphLaunches& launches, std::uint32_t position, ReplayedRange replayed,
-                      const ReplayedRangeSink& sink) const {
+                      const NameOptions& naming, const ReplayedRangeSink& sink) const {
   const ProcessWork& work = work_[replayed.process->index];
   const ProcessGraphs& graphs = graphs_[replayed.process->index];
   const std::vector<OpenRange>& open = launches.open_ranges[position];
   const auto is_open = [&](std::uint32_t captured) {
+    const Name& wanted = *graphs.captured[captured].name;
+    const std::string_view shown = naming.shown(wanted.name);
     return std::any_of(open.begin(), open.end(), [&](const OpenRange& range) {
-      return range.name == graphs.captured[captured].name;
+      return range.name->domain == wanted.domain && naming.shown(range.name->name) == shown;
     });
   };
 

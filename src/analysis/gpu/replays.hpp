@@ -30,8 +30,8 @@ class Replays {
   Replays(const trace::Source& source, const std::vector<ProcessWork>& work, bool all_threads);
 
   /// A captured range is left out of a replay that was launched inside a push/pop range of the
-  /// same name, which has the work already.
-  void for_each(const ReplayedRangeSink& sink) const;
+  /// same name, which has the work already. `naming` says which names the caller takes as the same.
+  void for_each(const NameOptions& naming, const ReplayedRangeSink& sink) const;
   bool has_range(std::size_t process, const Operation& operation) const;
 
  private:
@@ -59,7 +59,7 @@ class Replays {
   bool select_launches(std::size_t process);
   void find_open_ranges(bool all_threads);
   void project(const GraphLaunches& launches, std::uint32_t position, ReplayedRange replayed,
-               const ReplayedRangeSink& sink) const;
+               const NameOptions& naming, const ReplayedRangeSink& sink) const;
 
   const trace::Source& source_;
   const std::vector<ProcessWork>& work_;

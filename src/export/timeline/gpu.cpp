@@ -141,7 +141,8 @@ void draw_projected_ranges(const trace::Source& source, const analysis::Attribut
   };
   source.scan(scan);
 
-  attribution.for_each_replayed_range([&](const analysis::ReplayedRange& replayed) {
+  const analysis::NameOptions as_recorded{.keep_suffixes = true};
+  attribution.for_each_replayed_range(as_recorded, [&](const analysis::ReplayedRange& replayed) {
     const analysis::Name& range = *replayed.path.back();
     lanes.add(projected_track(*replayed.process, replayed.launch.tid, "ranges in graphs"),
               projected_slice(range.name, range.domain, replayed.time));
