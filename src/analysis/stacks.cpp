@@ -30,8 +30,9 @@ bool affects_stacks(const trace::Anomaly& anomaly) {
 }  // namespace
 
 std::optional<bool> ThreadStack::is_alive() const {
-  if (thread->process->fate == trace::Fate::elsewhere) return std::nullopt;
-  return thread->process->fate == trace::Fate::running;
+  const trace::Fate fate = thread->process->fate;
+  if (fate == trace::Fate::elsewhere || fate == trace::Fate::unknown) return std::nullopt;
+  return fate == trace::Fate::running;
 }
 
 Stacks find_stacks(const trace::Source& source) {

@@ -24,7 +24,7 @@ struct ThreadStack {
   const trace::Thread* thread = nullptr;
   std::vector<OpenRange> open;  ///< Outermost first.
 
-  /// Empty if its process is on another host.
+  /// Empty if its process is on another host, or the input does not say.
   std::optional<bool> is_alive() const;
 };
 

@@ -23,14 +23,18 @@ using StackGroup = std::vector<const ThreadStack*>;
 
 std::string_view fate_in_words(trace::Fate shown_fate) {
   if (shown_fate == trace::Fate::running) return "running";
+  if (shown_fate == trace::Fate::unknown) return "unknown";
   return shown_fate == trace::Fate::exited ? "exited" : "dead";
 }
 
-bool is_elsewhere(const ThreadStack* stack) { return !stack->is_alive().has_value(); }
+bool is_elsewhere(const ThreadStack* stack) {
+  return stack->thread->process->fate == trace::Fate::elsewhere;
+}
 
 std::string state_in_words(const StackGroup& group) {
-  if (!std::ranges::all_of(group, is_elsewhere))
-    return std::string(fate_in_words(analysis::shown_fate(*group.front()->thread->process)));
+  const trace::Fate fate = analysis::shown_fate(*group.front()->thread->process);
+  if (fate == trace::Fate::unknown) return "state unknown";
+  if (!std::ranges::all_of(group, is_elsewhere)) return std::string(fate_in_words(fate));
   trace::Nanos silent_ns = INT64_MAX;
   for (const ThreadStack* stack : group)
     silent_ns = std::min(silent_ns, stack->thread->process->silent_ns);

@@ -17,6 +17,7 @@ enum class Fate : std::uint8_t {
   exited,     ///< Ran its exit handlers.
   vanished,   ///< Killed, or left through _exit or exec.
   elsewhere,  ///< On another host, and not known to have ended.
+  unknown,    ///< The input does not say: an nsys capture may stop while its program runs on.
 };
 
 /// One program image: an exec under the same pid starts another.
@@ -30,7 +31,7 @@ struct Process {
   std::uint64_t birth = 0;  ///< Orders a host's processes by age, or is 0. Its unit is coarse.
   Nanos start_ns = 0;       ///< When it began to record.
   Nanos end_ns = 0;         ///< The last moment it is known to have lived.
-  Fate fate = Fate::exited;
+  Fate fate = Fate::unknown;
   Nanos silent_ns = 0;  ///< If it is elsewhere: from end_ns until now, by the wall clocks.
   /// Outside these, events are missing: a ring overwrote them, they came past the size limit, or
   /// they came after the live recording was opened.

@@ -53,6 +53,7 @@ def test_the_table_has_one_line_for_each_name(output):
 
 def test_findings_and_errors_are_safe_too(capture):
     with capture() as (export, recording):
+        export.describe_process(exited=True)
         export.push_pop("\x1b[2J", 0, None)
     assert r'near "\x1b[2J"' in pushpop("check", recording, status=1).stdout
     assert r"\x1b[2J" in pushpop("stats", "\x1b[2J", status=2).stderr

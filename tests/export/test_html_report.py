@@ -55,7 +55,13 @@ def training(capture):
         capture.push_pop("poll", start + 40_000, start + 41_000)
     capture.tid = 2
     capture.push_pop("hang", 397 * 10**6, None)
+    capture.describe_process(exited=True)
     return capture.close()
+
+
+def test_a_capture_does_not_say_how_its_process_ended(capture):
+    capture.push_pop("open", 0, None)
+    assert [each["fate"] for each in data_of(report(capture.close()))["processes"]] == ["unknown"]
 
 
 def test_the_summary_sorts_and_searches(show, training):

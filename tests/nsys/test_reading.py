@@ -1,5 +1,6 @@
 """An nsys export as REC."""
 
+import json
 import sqlite3
 
 import pytest
@@ -87,7 +88,19 @@ def test_ranges_that_nsys_left_on_the_system_clock_are_unfinished(export):
         ("last", 400, 500, True, 1),
         ("of an old release", 450, 500, True, 2),
     ]
-    assert capture.anomalies() == {"range_left_open": 4}
+
+
+def test_a_capture_that_stopped_early_blames_no_process(export):
+    export.push_pop("epoch", 100, None)
+    export.push_pop("step", 200, 300)
+    export.start_end("request", 250, None)
+    path = export.close()
+    assert pushpop("check", path).stdout == "No mistakes or losses.\n"
+    assert Recording(path).rows()["epoch"]["unfinished"] == 1
+    assert pushpop("stacks", path).stdout.startswith("1 thread, state unknown:")
+    [thread] = json.loads(pushpop("stacks", path, "--format", "json").stdout)["threads"]
+    assert (thread["alive"], fields(thread["open"], "name")) == (None, [("epoch",)])
+    assert "silent_ns" not in thread
 
 
 def test_selection_cuts_ranges_and_hands_children_up(export):

@@ -1,5 +1,6 @@
 """`export` to nsys's SQLite schema."""
 
+import json
 import sqlite3
 from contextlib import closing
 
@@ -97,6 +98,19 @@ def test_partial_ranges_are_kept_where_reports_skip_them(export, exported):
         (37, 70, None),
     ]
     assert all_lines(path) == all_lines(source, "--from", "10ns")
+
+
+@pytest.mark.parametrize(
+    ("exited", "state", "anomalies"),
+    [(1, "exited", {"range_left_open": 1}), (0, "dead", {}), (None, "unknown", {})],
+)
+def test_how_a_process_ended_is_kept(export, exported, exited, state, anomalies):
+    export.describe_process(rank=0, exited=exited)
+    export.push_pop("open", 10, None)
+    path = exported(export.close())
+    assert query(path, "SELECT exited FROM PUSHPOP_PROCESSES") == [(exited,)]
+    [place] = json.loads(pushpop("stacks", path, "--format", "json").stdout)["ranks"]
+    assert (place["state"], Recording(path).anomalies()) == (state, anomalies)
 
 
 def test_equal_pids_get_ids_of_their_own(export, exported):

@@ -201,7 +201,7 @@ void write_page_gpu_work(JsonWriter& json, std::size_t most, const std::vector<G
 
 void write_page_processes(JsonWriter& json, std::size_t most, const trace::Source& source) {
   static constexpr std::array fates = {"running", "exited", "killed, _exit or exec",
-                                       "not seen to end"};
+                                       "not seen to end", "unknown"};
   const std::vector<std::string> titles = process_titles(source);
   std::vector<std::size_t> threads(titles.size());
   for (const trace::Thread& thread : source.threads()) {

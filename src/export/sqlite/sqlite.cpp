@@ -53,6 +53,13 @@ void write_session(const Database& database, const trace::Source& source) {
       .add_now({trace::nsys::GlobalId{1} << trace::nsys::vm_shift, end_ns, 0, end_ns});
 }
 
+/// Empty unless it is known to have ended.
+std::optional<bool> exited_normally(const trace::Process& process) {
+  if (process.fate == trace::Fate::exited) return true;
+  if (process.fate == trace::Fate::vanished) return false;
+  return std::nullopt;
+}
+
 void write_processes(const Database& database, const trace::Source& source,
                      const Identifiers& ids) {
   Inserter names(database, tables::processes, "globalPid, pid, name");
@@ -60,7 +67,7 @@ void write_processes(const Database& database, const trace::Source& source,
   for (const trace::Process& process : source.processes()) {
     names.add_now({ids.of(process), process.pid, std::string_view(process.name)});
     details.add_now({ids.of(process), std::string_view(process.host), process.rank,
-                     process.start_ns, process.end_ns, process.fate == trace::Fate::exited});
+                     process.start_ns, process.end_ns, exited_normally(process)});
   }
 }
 

@@ -191,7 +191,7 @@ void Catalog::read_process_details(const Database& database) {
     process->rank = row.optional_integer(2);
     process->start_ns = std::min(process->start_ns, row.time(3));
     process->end_ns = std::max(process->end_ns, row.time(4));
-    process->fate = row.integer(5) != 0 ? Fate::exited : Fate::vanished;
+    if (!row.is_null(5)) process->fate = row.integer(5) != 0 ? Fate::exited : Fate::vanished;
   }
 }
 
