@@ -20,7 +20,8 @@ struct EventKind {
 EventKind range_events();
 EventKind mark_events();
 EventKind counter_events();
-EventKind gpu_work_events();
-EventKind cuda_call_events();
+/// A source filters no GPU record by name, since ranges need all of their work. So these two do.
+EventKind gpu_work_events(const trace::Selection& selection);
+EventKind cuda_call_events(const trace::Selection& selection);
 
 }  // namespace pushpop::python

@@ -1,4 +1,5 @@
 // GPU work, and the CUDA calls that launched it.
+#include <functional>
 #include <map>
 #include <span>
 
@@ -94,22 +95,35 @@ class GpuConverter {
   BatchBuilder out_;
 };
 
-trace::Anomalies read_gpu_work(const trace::Source& source, const BatchSink& sink) {
+template <typename Event>
+std::vector<Event> kept_by_name(std::vector<Event> events, const trace::Selection& selection,
+                                auto name_of) {
+  if (selection.filters_names()) {
+    std::erase_if(events, [&](const Event& event) { return !selection.keeps(name_of(event), ""); });
+  }
+  return events;
+}
+
+trace::Anomalies read_gpu_work(const trace::Selection& selection, const trace::Source& source,
+                               const BatchSink& sink) {
   for (const trace::Process& process : source.processes()) {
     GpuConverter converter(process, source.threads());
     converter.find_launchers(source);
     source.scan_gpu(process, [&](const trace::GpuBatch& batch) {
-      if (!batch.work.empty()) sink(converter.convert_work(batch.work));
+      const auto work = kept_by_name(batch.work, selection, exports::gpu_work_name);
+      if (!work.empty()) sink(converter.convert_work(work));
     });
   }
   return source.scan({.payloads = false});  // Only a scan tells what was lost.
 }
 
-trace::Anomalies read_cuda_calls(const trace::Source& source, const BatchSink& sink) {
+trace::Anomalies read_cuda_calls(const trace::Selection& selection, const trace::Source& source,
+                                 const BatchSink& sink) {
   for (const trace::Process& process : source.processes()) {
     GpuConverter converter(process, source.threads());
     source.scan_gpu(process, [&](const trace::GpuBatch& batch) {
-      if (!batch.calls.empty()) sink(converter.convert_calls(batch.calls));
+      const auto calls = kept_by_name(batch.calls, selection, exports::cuda_call_name);
+      if (!calls.empty()) sink(converter.convert_calls(calls));
     });
   }
   return source.scan({.payloads = false});
@@ -117,7 +131,12 @@ trace::Anomalies read_cuda_calls(const trace::Source& source, const BatchSink& s
 
 }  // namespace
 
-EventKind gpu_work_events() { return {GpuConverter({}, {}).convert_work({}), read_gpu_work}; }
-EventKind cuda_call_events() { return {GpuConverter({}, {}).convert_calls({}), read_cuda_calls}; }
+EventKind gpu_work_events(const trace::Selection& selection) {
+  return {GpuConverter({}, {}).convert_work({}), std::bind_front(read_gpu_work, selection)};
+}
+
+EventKind cuda_call_events(const trace::Selection& selection) {
+  return {GpuConverter({}, {}).convert_calls({}), std::bind_front(read_cuda_calls, selection)};
+}
 
 }  // namespace pushpop::python

@@ -61,18 +61,18 @@ struct StreamHandle {
   std::shared_ptr<EventStream> stream;
 };
 
+EventKind event_kind_named(const std::string& kind, const trace::Selection& selection) {
+  if (kind == "ranges") return range_events();
+  if (kind == "marks") return mark_events();
+  if (kind == "counters") return counter_events();
+  if (kind == "gpu_work") return gpu_work_events(selection);
+  if (kind == "cuda_calls") return cuda_call_events(selection);
+  throw trace::Error("'" + kind + "' is not ranges, marks, counters, gpu_work or cuda_calls");
+}
+
 StreamHandle open_events(const Path& path, const std::string& kind, const SettingTuples& filters) {
-  static const std::map<std::string, EventKind (*)()> kinds = {{"ranges", range_events},
-                                                               {"marks", mark_events},
-                                                               {"counters", counter_events},
-                                                               {"gpu_work", gpu_work_events},
-                                                               {"cuda_calls", cuda_call_events}};
-  const auto found = kinds.find(kind);
-  if (found == kinds.end()) {
-    throw trace::Error("'" + kind + "' is not ranges, marks, counters, gpu_work or cuda_calls");
-  }
-  return {
-      std::make_shared<EventStream>(path, parse_filters(from_tuples(filters)), found->second())};
+  const trace::Selection selection = parse_filters(from_tuples(filters));
+  return {std::make_shared<EventStream>(path, selection, event_kind_named(kind, selection))};
 }
 
 /// Lets Ctrl-C stop a scan. Python runs handlers on its own thread only.

@@ -69,8 +69,10 @@ std::unique_ptr<trace::Source> Input::open() const {
 void add_selection_options(Options& options, trace::Selection& selection) {
   options.insert(
       options.end(),
-      {texts("--include", "GLOB", selection.include, "Keep only events with such a name"),
-       texts("--exclude", "GLOB", selection.exclude, "Drop events with such a name"),
+      {texts("--include", "GLOB", selection.include,
+             "Keep only NVTX events with such a name; GPU records all stay"),
+       texts("--exclude", "GLOB", selection.exclude,
+             "Drop NVTX events with such a name; GPU records all stay"),
        texts("--include-domain", "GLOB", selection.include_domain,
              "Keep only events in such a domain; '' is the default domain"),
        texts("--exclude-domain", "GLOB", selection.exclude_domain, "Drop events in such a domain"),

@@ -56,6 +56,26 @@ def test_gpu_work_and_calls_are_as_in_dump(capture):
     assert as_dump_lines(pushpop.ranges(capture.path)) == dumped(capture, "range") != []
 
 
+def test_gpu_tables_are_filtered_by_their_own_names(capture):
+    def rows(read, **filters):
+        return [
+            (row["name"], row["tid"]) for row in read(capture.path, pid=7, **filters).to_pylist()
+        ]
+
+    assert rows(pushpop.gpu_work, name="backward") == [("backward", 71)]
+    assert rows(pushpop.gpu_work, include="mem*", exclude="memset") == [("memcpy HtoD", 70)]
+    assert rows(pushpop.gpu_work, include_domain="io") == []
+    assert len(rows(pushpop.cuda_calls, name="cudaLaunchKernel")) == 5
+    assert rows(pushpop.cuda_calls, exclude="cudaLaunch*") == []
+
+
+def test_names_select_no_gpu_records_of_dump_and_reports(capture):
+    for kind in ("gpu", "cuda_call"):
+        assert dumped(capture, kind, "--include", "step") == dumped(capture, kind) != []
+    calls = pushpop.stats(capture.path, "cuda_api_sum", name="step")
+    assert calls["Num Calls"].to_pylist() == [10]
+
+
 def test_a_table_without_rows_has_the_same_columns(scene, capture):
     for read in (pushpop.ranges, pushpop.marks, pushpop.counters, pushpop.gpu_work):
         assert read(scene.path).schema == read(capture.path).schema
