@@ -51,7 +51,7 @@ bool quartile_follows(const Measured& before, const Measured& after) {
          0.25;
 }
 
-double noise_percent(const DiffRow& row, Metric metric) {
+double estimate_noise_percent(const DiffRow& row, Metric metric) {
   const Estimate before = estimate(row.before, metric);
   const Estimate after = estimate(row.after, metric);
   const double instances = metric == Metric::total ? double(before.instances) : 1;
@@ -78,12 +78,14 @@ void judge(DiffRow& row, const DiffOptions& options) {
   for (const Metric metric : options.metrics) {
     const std::optional<double> percent = row.change_percent(metric);
     if (!percent) continue;
-    const double noise = noise_percent(row, metric);
+    const double noise = estimate_noise_percent(row, metric);
+    row.noise_by_metric[std::size_t(metric)] = noise;
     const Verdict verdict = verdict_on(*percent, noise, options);
-    if (verdict > row.verdict) {
+    const bool is_larger =
+        std::abs(*percent) > std::abs(row.change_percent(row.metric).value_or(0));
+    if (verdict > row.verdict || (verdict == row.verdict && is_larger)) {
       row.verdict = verdict;
       row.metric = metric;
-      row.noise_percent = noise;
     }
   }
 }

@@ -1,6 +1,7 @@
 // What changed between two summaries, and whether it is more than noise.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -38,11 +39,15 @@ struct DiffRow {
   Style style = Style::push_pop;
   Measured before, after;
   Verdict verdict = Verdict::unmeasured;
-  Metric metric = Metric::median;       ///< The one that gave the verdict.
-  std::optional<double> noise_percent;  ///< The change in it that chance could explain.
+  /// The one that gave the verdict; of several, that with the largest change.
+  Metric metric = Metric::median;
+  std::array<std::optional<double>, 3> noise_by_metric;
 
   /// Empty if there is nothing to compare.
   std::optional<double> change_percent(Metric by) const;
+  /// The change that chance could explain. Empty if the row was not judged by that metric.
+  std::optional<double> noise_percent(Metric by) const { return noise_by_metric[std::size_t(by)]; }
+  bool is_judged() const { return noise_percent(metric).has_value(); }
 };
 
 struct Diff {

@@ -113,6 +113,7 @@ void add_both_sides(TableOf<DiffRow>& table, const Column& column, Get get) {
             [=](const DiffRow& row) { return get(row.after); });
 }
 
+/// People also see each change's own noise beside it.
 void add_percent_change(TableOf<DiffRow>& table, const char* key, const char* heading,
                         Metric metric) {
   table.add({key, "", Unit::percent, 2}, [=](const DiffRow& row) {
@@ -121,6 +122,10 @@ void add_percent_change(TableOf<DiffRow>& table, const char* key, const char* he
   });
   table.add({"", heading, Unit::percent},
             [=](const DiffRow& row) { return signed_percent(row.change_percent(metric)); });
+  const auto has_noise = [=](const DiffRow& row) { return row.noise_percent(metric).has_value(); };
+  table.add({"", table.heading_if_any("Noise", has_noise), Unit::percent}, [=](const DiffRow& row) {
+    return cell_if(has_noise(row), row.noise_percent(metric).value_or(0));
+  });
 }
 
 }  // namespace
@@ -225,13 +230,14 @@ Table diff_table(Diff diff) {
     add_percent_change(table, "gpu_change_percent", "Change each", Metric::gpu);
   }
   table.add({"metric"}, [](const DiffRow& row) {
-    return cell_if(row.noise_percent.has_value(), std::string(metric_name(row.metric)));
+    return cell_if(row.is_judged(), std::string(metric_name(row.metric)));
   });
-  table.add({"noise_percent", "Noise", Unit::percent, 2}, [](const DiffRow& row) {
-    return cell_if(row.noise_percent.has_value(), row.noise_percent.value_or(0));
+  table.add({"noise_percent", "", Unit::percent, 2}, [](const DiffRow& row) {
+    return cell_if(row.is_judged(), row.noise_percent(row.metric).value_or(0));
   });
   table.add({"", "Verdict"}, [](const DiffRow& row) {
-    return std::string(verdict_name(row.verdict)) + (row.metric == Metric::gpu ? " (GPU)" : "");
+    const bool gpu_changed = row.metric == Metric::gpu && row.verdict != Verdict::same;
+    return std::string(verdict_name(row.verdict)) + (gpu_changed ? " (GPU)" : "");
   });
   table.add({"verdict"}, [](const DiffRow& row) { return std::string(verdict_name(row.verdict)); });
   add_title_column(table);

@@ -53,7 +53,7 @@ std::string describe_regressions(const analysis::Diff& diff, const DiffArguments
         "regressed: {}: {} time is up {:.1f}%; the limit is {}%, and the noise {:.1f}%\n",
         exports::terminal_safe(analysis::row_title(row.domain, row.name, row.style)),
         metric_name(row.metric), row.change_percent(row.metric).value_or(0), arguments.fail_above,
-        row.noise_percent.value_or(0));
+        row.noise_percent(row.metric).value_or(0));
   }
   return lines;
 }
@@ -68,9 +68,7 @@ int run_diff(const DiffArguments& arguments) {
   const DiffSide after = read_side(arguments.new_path, arguments);
   analysis::Diff diff = analysis::diff_summaries(before.summary, after.summary, options);
   const std::string regressions = describe_regressions(diff, arguments);
-  const bool compared_any = std::any_of(diff.rows.begin(), diff.rows.end(), [](const auto& row) {
-    return row.noise_percent.has_value();
-  });
+  const bool compared_any = std::ranges::any_of(diff.rows, &analysis::DiffRow::is_judged);
 
   arguments.output.print(analysis::diff_table(std::move(diff)));
   std::fflush(stdout);

@@ -1,5 +1,6 @@
 import json
 import random
+import re
 
 import pytest
 from harness import pushpop
@@ -111,6 +112,28 @@ def test_slower_kernels_fail_behind_unchanged_launches(capture, tmp_path):
     pushpop("diff", old, new, "--fail-above", 5, "--metric", "median")
     (tmp_path / "old.json").write_text(json.dumps(old.stats()))
     assert diff(tmp_path / "old.json", new) == diff(old, new)
+
+
+def test_each_change_is_shown_with_its_own_noise(capture):
+    def run(step_ns, kernel_ns):
+        with capture() as (export, recording):
+            for start in range(0, 100 * MS, 10 * MS):
+                export.push_pop("step", start, start + step_ns)
+                export.launch(start + 10, start + 100, start + 100 + kernel_ns)
+        return recording
+
+    def percents(*arguments):
+        return re.findall(r"\S+%", pushpop("diff", *arguments).stdout)
+
+    # With no spread the noise is 1% and 200 ns: 3% of a step, and 1.2% of a kernel.
+    old, same, slower = run(10_000, 100_000), run(10_000, 101_000), run(11_000, 150_000)
+    assert percents(old, same) == ["+0.0%", "+0.0%", "3.0%", "+1.0%", "1.2%"]
+    assert percents(old, slower) == ["+10.0%", "+10.0%", "3.0%", "+50.0%", "1.2%"]
+    assert percents(old, slower, "--metric", "total") == ["+10.0%", "3.0%", "+10.0%", "+50.0%"]
+    row = diff(old, slower)["step"]
+    assert (row["metric"], row["noise_percent"]) == ("gpu", pytest.approx(1.2))
+    gate = pushpop("diff", old, slower, "--fail-above", 5, status=1)
+    assert "gpu time is up 50.0%; the limit is 5%, and the noise 1.2%" in gate.stderr
 
 
 def test_a_saved_summary_stands_for_its_recording(durations, tmp_path):
