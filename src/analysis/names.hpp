@@ -31,6 +31,8 @@ inline constexpr std::string_view other_names = "(other names)";
 /// Stands for the GPU work that was launched under no range.
 inline constexpr std::string_view no_range = "(no range)";
 
+bool is_no_range(const auto& row) { return row.name == no_range && row.domain.empty(); }
+
 /// Adds the note that some names or call paths share a row.
 void note_shared_rows(trace::Anomalies& anomalies, std::uint64_t count);
 

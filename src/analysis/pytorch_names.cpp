@@ -1,5 +1,7 @@
 #include "analysis/pytorch_names.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cstring>
 
 namespace pushpop::analysis {
@@ -33,6 +35,12 @@ std::string_view without_pytorch_suffix(std::string_view name) {
     if (is_pytorch_suffix(name.substr(comma))) return name.substr(0, comma);
   }
   return name;
+}
+
+bool mentions_pytorch_suffix(std::string_view glob) {
+  constexpr std::array parts = {",", "=", "seq", "op_id", "sizes"};
+  return std::ranges::any_of(
+      parts, [glob](const char* part) { return glob.find(part) != std::string_view::npos; });
 }
 
 }  // namespace pushpop::analysis

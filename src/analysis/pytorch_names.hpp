@@ -8,4 +8,7 @@ namespace pushpop::analysis {
 /// `, sizes = [...]` and `, input_op_ids = [...]`.
 std::string_view without_pytorch_suffix(std::string_view name);
 
+/// Whether a glob seems to be written for the text of such a suffix.
+bool mentions_pytorch_suffix(std::string_view glob);
+
 }  // namespace pushpop::analysis

@@ -5,45 +5,20 @@
 #include <memory>
 
 #include "analysis/report_tables.hpp"
+#include "cli/diff_sides.hpp"
 #include "cli/input.hpp"
 #include "cli/output.hpp"
-#include "export/saved_summary.hpp"
 #include "export/text.hpp"
 #include "trace/error.hpp"
 
 namespace pushpop::cli {
 namespace {
 
-struct DiffArguments {
-  std::string old_path, new_path;
-  trace::Selection selection;
-  analysis::NameOptions names;
+struct DiffArguments : DiffInputs {
   TableOutput output;
   std::vector<analysis::Metric> metrics;
   double fail_above = NAN;
 };
-
-struct DiffSide {
-  std::unique_ptr<trace::Source> source;  ///< The anomalies point into it.
-  analysis::Summary summary;
-};
-
-DiffSide read_side(const std::string& path, const DiffArguments& arguments) {
-  DiffSide side;
-  if (exports::is_saved_summary(path)) {
-    side.summary = exports::read_saved_summary(path);
-    std::erase_if(side.summary.rows, [&](const analysis::SummaryRow& row) {
-      return !arguments.selection.keeps(row.name, row.domain);
-    });
-  } else {
-    side.source = Input{path, arguments.selection}.open();
-    side.summary = analysis::summarize(*side.source, {arguments.names, attribution_options()});
-  }
-  for (trace::Anomaly& anomaly : side.summary.anomalies) {
-    anomaly.detail = "in " + path + (anomaly.detail.empty() ? "" : ": " + anomaly.detail);
-  }
-  return side;
-}
 
 std::string describe_regressions(const analysis::Diff& diff, const DiffArguments& arguments) {
   std::string lines;
@@ -64,9 +39,11 @@ int run_diff(const DiffArguments& arguments) {
   if (arguments.fail_above < 0) throw trace::Error("--fail-above: give a percentage from 0 up");
   if (!std::isnan(arguments.fail_above)) options.fail_above_percent = arguments.fail_above;
 
-  const DiffSide before = read_side(arguments.old_path, arguments);
-  const DiffSide after = read_side(arguments.new_path, arguments);
+  const auto [before, after] = read_diff_sides(arguments);
   analysis::Diff diff = analysis::diff_summaries(before.summary, after.summary, options);
+  // It then holds the work of the ranges that the filters were meant to leave out.
+  if (arguments.selection.filters_names())
+    std::erase_if(diff.rows, analysis::is_no_range<analysis::DiffRow>);
   const std::string regressions = describe_regressions(diff, arguments);
   const bool compared_any = std::ranges::any_of(diff.rows, &analysis::DiffRow::is_judged);
 

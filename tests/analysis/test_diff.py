@@ -1,3 +1,4 @@
+import itertools
 import json
 import random
 import re
@@ -146,6 +147,83 @@ def test_a_saved_summary_stands_for_its_recording(durations, tmp_path):
         old, new, "--metric", "total"
     )
     assert list(diff(tmp_path / "baseline", new, "--exclude", "other")) == ["step"]
+
+
+@pytest.fixture
+def saved(tmp_path):
+    numbers = itertools.count()
+
+    def save(recording, *options):
+        path = tmp_path / f"saved{next(numbers)}.json"
+        path.write_text(json.dumps(recording.stats(*options)))
+        return path
+
+    return save
+
+
+@pytest.fixture
+def torch_run(capture):
+    """Steps of 5 ms, each with two operators and a kernel, after one kernel under no range."""
+
+    def write(mm_ns):
+        with capture() as (export, recording):
+            export.launch(0, 10, 20)
+            for step in range(1, 11):
+                start = 10 * MS * step
+                export.push_pop("step", start, start + 5 * MS)
+                export.push_pop(f"aten::add, op_id = {step}", start + 10, start + 1000)
+                export.launch(start + 20, start + 100, start + MS)
+                export.push_pop(
+                    f"aten::mm, seq = {step}, op_id = 2", start + MS, start + MS + mm_ns
+                )
+        return recording
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("filters", "wanted"),
+    [
+        (["--include", "aten::mm,*", "--include", "step"], {"aten::mm": "slower", "step": "same"}),
+        (["--include", "aten::*"], {"aten::mm": "slower", "aten::add": "same"}),
+        (["--exclude", "aten::mm,*"], {"step": "same", "aten::add": "same"}),
+        (["--include", "step", "--include", "absent,*"], {"step": "same"}),
+    ],
+)
+def test_globs_choose_the_same_rows_of_a_saved_summary(torch_run, saved, filters, wanted):
+    old, new = torch_run(MS), torch_run(2 * MS)
+    for before in (old, saved(old), saved(old, *filters)):
+        for after in (new, saved(new)):
+            assert verdicts(before, after, *filters) == wanted
+
+
+def test_beside_a_saved_summary_a_bare_name_chooses_its_row(torch_run, saved):
+    old, new = saved(torch_run(MS)), torch_run(2 * MS)
+    found = verdicts(old, new, "--include", "aten::mm", "--fail-above", 5, status=1)
+    assert found == {"aten::mm": "regressed"}
+
+
+@pytest.mark.parametrize("option", ["--include", "--exclude"])
+@pytest.mark.parametrize("glob", ["aten::mm, seq = 1,*", "*op_id*", "*,*"])
+def test_a_glob_for_the_text_of_a_suffix_is_refused(torch_run, saved, option, glob):
+    run = torch_run(MS)
+    result = pushpop("diff", saved(run), run, "--include", "step", option, glob, status=2)
+    assert f"'{glob}' matches no range" in result.stderr
+
+
+def test_a_comma_may_be_part_of_a_saved_name(durations, saved):
+    run = durations(**{"add<a, b>": [MS] * 9, "other": [MS] * 9})
+    for glob in ("add<a, b>", "add<a,*"):
+        assert verdicts(saved(run), run, "--include", glob) == {"add<a, b>": "same"}
+
+
+def test_suffixes_are_kept_on_both_sides_or_on_neither(torch_run, saved):
+    run = torch_run(MS)
+    with_suffixes = saved(run, "--keep-suffixes")
+    assert "--keep-suffixes" in pushpop("diff", with_suffixes, run, status=2).stderr
+    assert "--keep-suffixes" in pushpop("diff", saved(run), run, "--keep-suffixes", status=2).stderr
+    found = verdicts(with_suffixes, run, "--keep-suffixes", "--include", "*seq = 1,*")
+    assert found == {"aten::mm, seq = 1, op_id = 2": "same"}
 
 
 @pytest.mark.parametrize(

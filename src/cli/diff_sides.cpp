@@ -1,0 +1,104 @@
+#include "cli/diff_sides.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/pytorch_names.hpp"
+#include "cli/input.hpp"
+#include "cli/output.hpp"
+#include "export/saved_summary.hpp"
+#include "export/text.hpp"
+#include "trace/error.hpp"
+
+namespace pushpop::cli {
+namespace {
+
+using Globs = std::vector<std::string>;
+
+DiffSide read_side(const std::string& path, const trace::Selection& selection,
+                   const analysis::NameOptions& names) {
+  DiffSide side;
+  if (exports::is_saved_summary(path)) {
+    side.summary = exports::read_saved_summary(path);
+  } else {
+    side.source = Input{path, selection}.open();
+    side.summary = analysis::summarize(*side.source, {names, attribution_options()});
+  }
+  for (trace::Anomaly& anomaly : side.summary.anomalies) {
+    anomaly.detail = "in " + path + (anomaly.detail.empty() ? "" : ": " + anomaly.detail);
+  }
+  return side;
+}
+
+trace::Selection without_name_filters(trace::Selection selection) {
+  selection.include = selection.exclude = selection.include_domain = selection.exclude_domain = {};
+  return selection;
+}
+
+bool has_suffixes(const DiffSide& side) {
+  return std::ranges::any_of(side.summary.rows, [](const analysis::SummaryRow& row) {
+    return analysis::without_pytorch_suffix(row.name) != row.name;
+  });
+}
+
+bool matches_a_row(const Globs& globs, const DiffSides& sides) {
+  const trace::Selection selection{.include = globs};
+  const auto matches = [&](const auto& row) { return selection.keeps(row.name, row.domain); };
+  return std::ranges::any_of(sides.before.summary.rows, matches) ||
+         std::ranges::any_of(sides.after.summary.rows, matches);
+}
+
+/// The same choice among names that have lost their suffixes. `NAME,*` means NAME with any suffix.
+Globs for_stripped_names(const Globs& globs, const DiffSides& sides) {
+  Globs result;
+  for (const std::string& glob : globs) {
+    Globs forms = {glob};
+    // Rows do not tell which names had a suffix, which is all that `*,*` asks.
+    if (glob.ends_with(",*") && glob != "*,*") forms.push_back(glob.substr(0, glob.size() - 2));
+    if (analysis::mentions_pytorch_suffix(forms.back()) && !matches_a_row(forms, sides)) {
+      throw trace::Error(fmt::format(
+          "'{}' matches no range, since a saved summary has names without PyTorch's suffixes; "
+          "write 'NAME,*' for any suffix, or compare two recordings",
+          exports::terminal_safe(glob)));
+    }
+    result.insert(result.end(), forms.begin(), forms.end());
+  }
+  return result;
+}
+
+void filter_rows(DiffSides& sides, const DiffInputs& inputs) {
+  trace::Selection selection = inputs.selection;
+  if (!has_suffixes(sides.before)) {
+    selection.include = for_stripped_names(selection.include, sides);
+    selection.exclude = for_stripped_names(selection.exclude, sides);
+  }
+  for (DiffSide* side : {&sides.before, &sides.after}) {
+    std::erase_if(side->summary.rows, [&](const analysis::SummaryRow& row) {
+      return !analysis::is_no_range(row) && !selection.keeps(row.name, row.domain);
+    });
+  }
+}
+
+}  // namespace
+
+DiffSides read_diff_sides(const DiffInputs& inputs) {
+  const auto read_both = [&](const trace::Selection& selection) {
+    return DiffSides{read_side(inputs.old_path, selection, inputs.names),
+                     read_side(inputs.new_path, selection, inputs.names)};
+  };
+  if (!exports::is_saved_summary(inputs.old_path) && !exports::is_saved_summary(inputs.new_path)) {
+    return read_both(inputs.selection);
+  }
+  // A saved summary can only be filtered by its rows, so the other side is too.
+  DiffSides sides = read_both(without_name_filters(inputs.selection));
+  if (has_suffixes(sides.before) != has_suffixes(sides.after)) {
+    throw trace::Error(
+        "only one side's names have PyTorch's suffixes; give --keep-suffixes both to 'stats' when "
+        "you save a summary and to 'diff', or to neither");
+  }
+  filter_rows(sides, inputs);
+  return sides;
+}
+
+}  // namespace pushpop::cli
