@@ -33,6 +33,28 @@ std::string describe_regressions(const analysis::Diff& diff, const DiffArguments
   return lines;
 }
 
+/// The gate is blunt for this work, and blind under filters, so it says when there is more of it.
+std::string describe_growth_under_no_range(const analysis::Diff& diff,
+                                           const analysis::DiffOptions& options, bool is_filtered) {
+  const auto row = std::ranges::find_if(diff.rows, analysis::is_no_range<analysis::DiffRow>);
+  const bool gates_gpu =
+      options.fail_above_percent && std::ranges::count(options.metrics, analysis::Metric::gpu) > 0;
+  if (!gates_gpu || row == diff.rows.end()) return "";
+  const std::uint64_t old_ns = row->before.gpu.busy_ns, new_ns = row->after.gpu.busy_ns;
+  const bool has_grown =
+      double(new_ns) > double(old_ns) * (1 + options.fail_above_percent.value_or(0) / 100);
+  if (!has_grown && row->verdict != analysis::Verdict::regressed) return "";
+  return fmt::format(
+      "warning: GPU work under no {}range is up from {} to {}, and the gate {}. {}\n",
+      is_filtered ? "selected " : "", exports::format_duration(trace::Nanos(old_ns)),
+      exports::format_duration(trace::Nanos(new_ns)),
+      is_filtered ? "leaves it out" : "judges it only roughly",
+      attribution_options().all_threads
+          ? "Put a range around the calls that launch it"
+          : "If other threads launch it, as in PyTorch's backward pass, give --gpu-all-threads to "
+            "'diff', and to 'stats' when you save a summary");
+}
+
 int run_diff(const DiffArguments& arguments) {
   analysis::DiffOptions options;
   if (!arguments.metrics.empty()) options.metrics = arguments.metrics;
@@ -41,11 +63,14 @@ int run_diff(const DiffArguments& arguments) {
 
   const auto [before, after] = read_diff_sides(arguments);
   analysis::Diff diff = analysis::diff_summaries(before.summary, after.summary, options);
+  const bool is_filtered = arguments.selection.filters_names();
+  const std::string warning = describe_growth_under_no_range(diff, options, is_filtered);
   // It then holds the work of the ranges that the filters were meant to leave out.
-  if (arguments.selection.filters_names())
-    std::erase_if(diff.rows, analysis::is_no_range<analysis::DiffRow>);
+  if (is_filtered) std::erase_if(diff.rows, analysis::is_no_range<analysis::DiffRow>);
   const std::string regressions = describe_regressions(diff, arguments);
-  const bool compared_any = std::ranges::any_of(diff.rows, &analysis::DiffRow::is_judged);
+  const bool compared_any = std::ranges::any_of(diff.rows, [](const analysis::DiffRow& row) {
+    return row.is_judged() && !analysis::is_no_range(row);
+  });
 
   arguments.output.print(analysis::diff_table(std::move(diff)));
   std::fflush(stdout);
@@ -54,7 +79,7 @@ int run_diff(const DiffArguments& arguments) {
         "no range was measured on both sides, so --fail-above has nothing to judge; "
         "check that both runs were recorded, and the filters");
   }
-  std::fputs(regressions.c_str(), stderr);
+  std::fputs((regressions + warning).c_str(), stderr);
   return regressions.empty() ? 0 : 1;
 }
 

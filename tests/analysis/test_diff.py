@@ -226,6 +226,62 @@ def test_suffixes_are_kept_on_both_sides_or_on_neither(torch_run, saved):
     assert found == {"aten::mm, seq = 1, op_id = 2": "same"}
 
 
+@pytest.fixture
+def backward_run(capture):
+    """Another thread launches the kernel of each `backward`, after one long kernel of set-up."""
+
+    def write(kernel_ns, steps=10, setup_ns=MS):
+        with capture() as (export, recording):
+            export.launch(0, 10, 10 + setup_ns)
+            for start in range(100 * MS, (100 + 10 * steps) * MS, 10 * MS):
+                export.tid = 1
+                export.push_pop("backward", start, start + 5000)
+                export.tid = 2
+                export.launch(start + 10, start + 100, start + 100 + kernel_ns)
+        return recording
+
+    return write
+
+
+def test_much_slower_work_under_no_range_fails_with_a_hint(backward_run, saved):
+    old, new = backward_run(MS), backward_run(2 * MS, setup_ns=2 * MS)
+    for before in (old, saved(old)):
+        result = pushpop("diff", before, new, "--fail-above", 5, status=1)
+        assert "regressed: (no range): gpu time is up 100.0%" in result.stderr
+        assert "--gpu-all-threads" in result.stderr
+    assert verdicts(new, old) == {"(no range)": "faster", "backward": "same"}
+    assert pushpop("diff", old, old, "--fail-above", 0).stderr == ""
+    assert pushpop("diff", old, new, "--fail-above", 5, "--metric", "median").stderr == ""
+
+
+@pytest.mark.parametrize("filters", [[], ["--include", "backward"]])
+def test_slightly_slower_work_under_no_range_gets_a_hint_that_helps(backward_run, saved, filters):
+    old, new = backward_run(MS), backward_run(1_100_000)
+    gate = ["--fail-above", 5, *filters]
+    for before in (old, saved(old)):
+        warning = pushpop("diff", before, new, *gate).stderr
+        assert "up from 11.0 ms to 12.0 ms" in warning
+        assert "--gpu-all-threads" in warning
+    assert verdicts(old, new, *gate, "--gpu-all-threads", status=1)["backward"] == "regressed"
+
+
+def test_work_that_the_filters_leave_out_does_not_fail(backward_run):
+    old, new = backward_run(MS), backward_run(2 * MS)
+    assert verdicts(old, new, "--fail-above", 5, "--include", "backward") == {"backward": "same"}
+
+
+@pytest.mark.parametrize("setup_ns", [MS, 90 * MS])
+def test_the_number_of_steps_does_not_move_the_work_under_no_range(backward_run, setup_ns):
+    few, many = (backward_run(MS, steps, setup_ns) for steps in (10, 100))
+    for old, new in ((few, many), (many, few)):
+        assert set(verdicts(old, new, "--fail-above", 0).values()) == {"same"}
+
+
+def test_work_under_no_range_alone_is_nothing_to_judge(backward_run):
+    run = backward_run(MS, steps=0)
+    assert "nothing to judge" in pushpop("diff", run, run, "--fail-above", 5, status=2).stderr
+
+
 @pytest.mark.parametrize(
     "text",
     [
