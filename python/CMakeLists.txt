@@ -25,6 +25,9 @@ set_target_properties(pushpop_python PROPERTIES
 
 if(SKBUILD)
   install(TARGETS pushpop_python LIBRARY DESTINATION .)
+  if(PUSHPOP_BUNDLED_LICENSES)
+    include(BundledLicenses.cmake)
+  endif()
 else()
   file(MAKE_DIRECTORY ${package})
   file(GLOB files CONFIGURE_DEPENDS pushpop/*.py pushpop/*.pyi pushpop/py.typed)

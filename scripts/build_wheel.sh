@@ -7,5 +7,8 @@ trap 'rm -rf "$plain"' EXIT
 # So that the wheel asks no more of a system than the C library that it was built against.
 export CXXFLAGS="${CXXFLAGS:-} -DFMT_HEADER_ONLY"
 export LDFLAGS="${LDFLAGS:-} -static-libstdc++ -Wl,--as-needed"
-python3 -m build --wheel -o "$plain" "$(dirname "$0")/.."
+scripts=$(dirname "$0")
+python3 "$scripts/collect_licenses.py" "$plain/licenses"
+python3 -m build --wheel -o "$plain" -Ccmake.define.PUSHPOP_BUNDLED_LICENSES="$plain/licenses" \
+  "$scripts/.."
 python3 -m auditwheel repair -w "$folder" "$plain"/*.whl

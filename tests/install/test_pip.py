@@ -81,6 +81,20 @@ def test_the_wheel_passes_auditwheel_and_is_typed(wheel):
     assert {"pushpop/py.typed", "pushpop/_native.pyi"} <= set(zipfile.ZipFile(wheel).namelist())
 
 
+def test_the_wheel_has_the_notices_of_what_it_contains(wheel):
+    archive = zipfile.ZipFile(wheel)
+    notices = {
+        found[1]
+        for name in archive.namelist()
+        if (found := re.search(r"\.dist-info/licenses/bundled/([^/]+)/.", name))
+        and b"copyright" in archive.read(name).lower()
+    }
+    assert notices == {
+        *("cli11", "cpp-httplib", "fmt", "nanobind"),
+        *("protozero", "rapidjson", "robin-map", "xxhash"),
+    }
+
+
 def test_the_dask_extra_installs(user, wheel):
     environment = Environment(user, "dask")
     install = as_written('pip install "$(ls dist/pushpop-*.whl)[dask]"')
