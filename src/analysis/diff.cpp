@@ -26,14 +26,7 @@ struct Estimate {
   double standard_error_ns = 0;
 };
 
-bool is_unattributed(const Measured& side) {
-  return side.gpu.ranges == 0 && side.gpu.operations > 0;
-}
-
 Estimate estimate(const Measured& side, Metric metric) {
-  if (metric == Metric::gpu && is_unattributed(side)) {
-    return {side.gpu.operations, double(side.gpu.busy_ns) / double(side.gpu.operations)};
-  }
   const std::uint64_t count = metric == Metric::gpu ? side.gpu.ranges : side.count;
   if (count == 0) return {};
   const double root = std::sqrt(double(count));
@@ -58,18 +51,6 @@ bool quartile_follows(const Measured& before, const Measured& after) {
          0.25;
 }
 
-/// For one operation under no range. Their spread is not known, and their mean also moves with
-/// their mix, as when a run has fewer steps after the same set-up. In a real shift the total
-/// follows.
-double unattributed_noise_ns(const DiffRow& row, double change_ns) {
-  const double old_total = double(row.before.gpu.busy_ns);
-  const double growth = double(row.after.gpu.busy_ns) - old_total;
-  const double allowance = unknown_noise_share * old_total + unknown_noise_ns;
-  const bool total_follows = (change_ns > 0 ? growth : -growth) > allowance;
-  return std::max(allowance / double(row.before.gpu.operations),
-                  total_follows ? 0 : std::abs(change_ns));
-}
-
 double estimate_noise_percent(const DiffRow& row, Metric metric) {
   const Estimate before = estimate(row.before, metric);
   const Estimate after = estimate(row.after, metric);
@@ -81,9 +62,6 @@ double estimate_noise_percent(const DiffRow& row, Metric metric) {
   }
   if (metric == Metric::median && !quartile_follows(row.before, row.after)) {
     noise = std::max(noise, std::abs(after.value_ns - before.value_ns));
-  }
-  if (metric == Metric::gpu && is_unattributed(row.before)) {
-    noise = std::max(noise, unattributed_noise_ns(row, after.value_ns - before.value_ns));
   }
   return 100 * noise / std::max(before.value_ns, 1.0);
 }

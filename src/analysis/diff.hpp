@@ -11,8 +11,7 @@
 
 namespace pushpop::analysis {
 
-/// What a verdict goes by. `gpu` is the mean busy time of the instances that had GPU work;
-/// under `no_range`, which has no instances, that of an operation.
+/// What a verdict goes by. `gpu` is the mean busy time of the instances that had GPU work.
 enum class Metric : std::uint8_t { median, total, gpu };
 
 /// Where metrics disagree, the later verdict wins.

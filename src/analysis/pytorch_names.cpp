@@ -38,9 +38,15 @@ std::string_view without_pytorch_suffix(std::string_view name) {
 }
 
 bool mentions_pytorch_suffix(std::string_view glob) {
-  constexpr std::array parts = {",", "=", "seq", "op_id", "sizes"};
-  return std::ranges::any_of(
-      parts, [glob](const char* part) { return glob.find(part) != std::string_view::npos; });
+  const auto has_word = [glob](std::string_view key) {
+    const std::size_t at = glob.find(key);
+    if (at == 0 || at == std::string_view::npos) return false;
+    const auto separates = [](char c) { return std::strchr("*? ,=", c) != nullptr; };
+    const std::size_t end = at + key.size();
+    return separates(glob[at - 1]) && (end == glob.size() || separates(glob[end]));
+  };
+  constexpr std::array keys = {"seq", "op_id", "sizes", "input_op_ids"};
+  return glob == "*,*" || std::ranges::any_of(keys, has_word);
 }
 
 }  // namespace pushpop::analysis

@@ -33,7 +33,7 @@ std::string describe_regressions(const analysis::Diff& diff, const DiffArguments
   return lines;
 }
 
-/// The gate is blunt for this work, and blind under filters, so it says when there is more of it.
+/// Such work has no instances to compare, and grows with the run too, so it fails no gate.
 std::string describe_growth_under_no_range(const analysis::Diff& diff,
                                            const analysis::DiffOptions& options, bool is_filtered) {
   const auto row = std::ranges::find_if(diff.rows, analysis::is_no_range<analysis::DiffRow>);
@@ -41,14 +41,12 @@ std::string describe_growth_under_no_range(const analysis::Diff& diff,
       options.fail_above_percent && std::ranges::count(options.metrics, analysis::Metric::gpu) > 0;
   if (!gates_gpu || row == diff.rows.end()) return "";
   const std::uint64_t old_ns = row->before.gpu.busy_ns, new_ns = row->after.gpu.busy_ns;
-  const bool has_grown =
-      double(new_ns) > double(old_ns) * (1 + options.fail_above_percent.value_or(0) / 100);
-  if (!has_grown && row->verdict != analysis::Verdict::regressed) return "";
+  if (double(new_ns) <= double(old_ns) * (1 + options.fail_above_percent.value_or(0) / 100))
+    return "";
   return fmt::format(
-      "warning: GPU work under no {}range is up from {} to {}, and the gate {}. {}\n",
+      "warning: GPU work under no {}range is up from {} to {}, and the gate leaves it out. {}\n",
       is_filtered ? "selected " : "", exports::format_duration(trace::Nanos(old_ns)),
       exports::format_duration(trace::Nanos(new_ns)),
-      is_filtered ? "leaves it out" : "judges it only roughly",
       attribution_options().all_threads
           ? "Put a range around the calls that launch it"
           : "If other threads launch it, as in PyTorch's backward pass, give --gpu-all-threads to "
@@ -68,9 +66,7 @@ int run_diff(const DiffArguments& arguments) {
   // It then holds the work of the ranges that the filters were meant to leave out.
   if (is_filtered) std::erase_if(diff.rows, analysis::is_no_range<analysis::DiffRow>);
   const std::string regressions = describe_regressions(diff, arguments);
-  const bool compared_any = std::ranges::any_of(diff.rows, [](const analysis::DiffRow& row) {
-    return row.is_judged() && !analysis::is_no_range(row);
-  });
+  const bool compared_any = std::ranges::any_of(diff.rows, &analysis::DiffRow::is_judged);
 
   arguments.output.print(analysis::diff_table(std::move(diff)));
   std::fflush(stdout);

@@ -42,6 +42,13 @@ bool has_suffixes(const DiffSide& side) {
   });
 }
 
+void check_suffixes(const DiffSides& sides) {
+  if (has_suffixes(sides.before) == has_suffixes(sides.after)) return;
+  throw trace::Error(
+      "only one side's names have PyTorch's suffixes; give --keep-suffixes both to 'stats' when "
+      "you save a summary and to 'diff', or to neither");
+}
+
 bool matches_a_row(const Globs& globs, const DiffSides& sides) {
   const trace::Selection selection{.include = globs};
   const auto matches = [&](const auto& row) { return selection.keeps(row.name, row.domain); };
@@ -69,13 +76,15 @@ Globs for_stripped_names(const Globs& globs, const DiffSides& sides) {
 
 void filter_rows(DiffSides& sides, const DiffInputs& inputs) {
   trace::Selection selection = inputs.selection;
-  if (!has_suffixes(sides.before)) {
+  if (!inputs.names.keep_suffixes && !has_suffixes(sides.before)) {
     selection.include = for_stripped_names(selection.include, sides);
     selection.exclude = for_stripped_names(selection.exclude, sides);
   }
   for (DiffSide* side : {&sides.before, &sides.after}) {
     std::erase_if(side->summary.rows, [&](const analysis::SummaryRow& row) {
-      return !analysis::is_no_range(row) && !selection.keeps(row.name, row.domain);
+      // What it holds depends on the filters that the summary was saved with, which are unknown.
+      if (analysis::is_no_range(row)) return selection.filters_names();
+      return !selection.keeps(row.name, row.domain);
     });
   }
 }
@@ -92,12 +101,10 @@ DiffSides read_diff_sides(const DiffInputs& inputs) {
   }
   // A saved summary can only be filtered by its rows, so the other side is too.
   DiffSides sides = read_both(without_name_filters(inputs.selection));
-  if (has_suffixes(sides.before) != has_suffixes(sides.after)) {
-    throw trace::Error(
-        "only one side's names have PyTorch's suffixes; give --keep-suffixes both to 'stats' when "
-        "you save a summary and to 'diff', or to neither");
-  }
+  // With the option, a summary may lack suffixes just because its filters left them out.
+  if (!inputs.names.keep_suffixes) check_suffixes(sides);
   filter_rows(sides, inputs);
+  check_suffixes(sides);
   return sides;
 }
 

@@ -24,8 +24,7 @@ struct DiffSides {
   DiffSide before, after;
 };
 
-/// The row `no_range` passes all filters on names. Throws trace::Error if a saved summary cannot be
-/// treated as the other side is.
+/// Throws trace::Error if a saved summary cannot be treated as the other side is.
 DiffSides read_diff_sides(const DiffInputs& inputs);
 
 }  // namespace pushpop::cli

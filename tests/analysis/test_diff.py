@@ -220,7 +220,8 @@ def test_a_comma_may_be_part_of_a_saved_name(durations, saved):
 def test_suffixes_are_kept_on_both_sides_or_on_neither(torch_run, saved):
     run = torch_run(MS)
     with_suffixes = saved(run, "--keep-suffixes")
-    assert "--keep-suffixes" in pushpop("diff", with_suffixes, run, status=2).stderr
+    for filters in ([], ["--include", "aten::mm"]):
+        assert "--keep-suffixes" in pushpop("diff", with_suffixes, run, *filters, status=2).stderr
     assert "--keep-suffixes" in pushpop("diff", saved(run), run, "--keep-suffixes", status=2).stderr
     found = verdicts(with_suffixes, run, "--keep-suffixes", "--include", "*seq = 1,*")
     assert found == {"aten::mm, seq = 1, op_id = 2": "same"}
@@ -243,26 +244,33 @@ def backward_run(capture):
     return write
 
 
-def test_much_slower_work_under_no_range_fails_with_a_hint(backward_run, saved):
-    old, new = backward_run(MS), backward_run(2 * MS, setup_ns=2 * MS)
-    for before in (old, saved(old)):
-        result = pushpop("diff", before, new, "--fail-above", 5, status=1)
-        assert "regressed: (no range): gpu time is up 100.0%" in result.stderr
-        assert "--gpu-all-threads" in result.stderr
-    assert verdicts(new, old) == {"(no range)": "faster", "backward": "same"}
-    assert pushpop("diff", old, old, "--fail-above", 0).stderr == ""
-    assert pushpop("diff", old, new, "--fail-above", 5, "--metric", "median").stderr == ""
-
-
-@pytest.mark.parametrize("filters", [[], ["--include", "backward"]])
-def test_slightly_slower_work_under_no_range_gets_a_hint_that_helps(backward_run, saved, filters):
+def test_slower_work_under_no_range_gets_a_hint_that_helps(backward_run, saved):
     old, new = backward_run(MS), backward_run(1_100_000)
-    gate = ["--fail-above", 5, *filters]
-    for before in (old, saved(old)):
-        warning = pushpop("diff", before, new, *gate).stderr
+    gate = ["--fail-above", 5]
+    for before, filters in [(old, []), (saved(old), []), (old, ["--include", "backward"])]:
+        warning = pushpop("diff", before, new, *gate, *filters).stderr
         assert "up from 11.0 ms to 12.0 ms" in warning
         assert "--gpu-all-threads" in warning
     assert verdicts(old, new, *gate, "--gpu-all-threads", status=1)["backward"] == "regressed"
+    assert pushpop("diff", old, old, "--fail-above", 0).stderr == ""
+    assert pushpop("diff", old, new, *gate, "--metric", "median").stderr == ""
+
+
+def test_a_summary_saved_with_the_filters_equals_its_recording(capture, saved):
+    with capture() as (export, run):
+        for start, name in enumerate(["step", "aten::mm, seq = 1, op_id = 2"]):
+            export.push_pop(name, start * MS, start * MS + 5000)
+            export.launch(start * MS + 10, start * MS + 100, start * MS + 9000)
+        export.launch(5 * MS, 6 * MS, 7 * MS)
+    for options in (["--include", "step"], ["--include", "step", "--keep-suffixes"]):
+        for sides in [(run, saved(run, *options)), (saved(run, *options), run)]:
+            assert pushpop("diff", *sides, "--fail-above", 0, *options).stderr == ""
+
+
+@pytest.mark.parametrize("glob", ["load_sequence*", "seq*", "*resizes*", "f(int, int)"])
+def test_a_saved_summary_takes_an_exclude_for_an_absent_range(backward_run, saved, glob):
+    run = backward_run(MS)
+    assert verdicts(saved(run), run, "--exclude", glob) == {"backward": "same"}
 
 
 def test_work_that_the_filters_leave_out_does_not_fail(backward_run):
@@ -270,11 +278,11 @@ def test_work_that_the_filters_leave_out_does_not_fail(backward_run):
     assert verdicts(old, new, "--fail-above", 5, "--include", "backward") == {"backward": "same"}
 
 
-@pytest.mark.parametrize("setup_ns", [MS, 90 * MS])
-def test_the_number_of_steps_does_not_move_the_work_under_no_range(backward_run, setup_ns):
+@pytest.mark.parametrize("setup_ns", [5000, MS, 90 * MS])
+def test_the_number_of_steps_fails_no_gate(backward_run, setup_ns):
     few, many = (backward_run(MS, steps, setup_ns) for steps in (10, 100))
     for old, new in ((few, many), (many, few)):
-        assert set(verdicts(old, new, "--fail-above", 0).values()) == {"same"}
+        assert verdicts(old, new, "--fail-above", 0)["backward"] == "same"
 
 
 def test_work_under_no_range_alone_is_nothing_to_judge(backward_run):
