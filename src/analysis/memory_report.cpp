@@ -99,9 +99,8 @@ trace::Anomalies scan_heaps(const trace::Source& source,
                            if (event.heap != nullptr) heaps[event.heap].add(event);
                          }
                        }});
-  for (const auto& [heap, state] : heaps) {
-    const trace::Process& process = *heap->process;
-    if (process.has_pauses || has_wrapped(process) || process.whole_to_ns < process.end_ns) {
+  for (const trace::Process& process : source.processes()) {
+    if (process.lacks_memory_calls) {
       add_anomaly(anomalies, {&trace::kinds::memory_seen_in_part, 1, &process});
     }
   }

@@ -21,6 +21,7 @@ enum class EntryKind : std::uint16_t {
   plan = 8,         ///< PlanEntry.
   capture = 9,      ///< EdgeEntry, in ticks.
   near_miss = 10,   ///< A name that resembles the --capture range's.
+  size_limit = 11,  ///< The ticks at which --max-size was reached.
 
   sighting = 16,  ///< SightingEntry.
   turn = 17,      ///< EdgeEntry, in monotonic nanoseconds: a `pushpop start` or `stop`.

@@ -84,7 +84,7 @@ void begin_block(const Lock& lock, Thread& thread, const Region& region,
 
   format::BlockHeader header{
       .flags = (thread.interrupted != nullptr ? format::block_flags::signal_handler : 0) |
-               (is_past_limit(lock) ? format::block_flags::past_limit : 0),
+               (is_past_limit(lock, thread.sequence != 0) ? format::block_flags::past_limit : 0),
       .stream = thread.stream,
       .sequence = thread.sequence,
       .restarts = thread.restarts++,
@@ -168,8 +168,8 @@ void copy_block_at_exit(const Lock& lock, const Thread& thread, std::uint64_t ti
   if (thread.slot == nullptr) return;
   // The owner may be adding records, but cannot start another block without the Lock.
   const std::string_view body = published_bytes(thread);
-  // The copy adds only a checksum, which is not worth other events.
-  if (thread.region.in_file && needs_overwriting(lock, body.size())) return;
+  // The copy adds only a checksum, and all threads' copies could empty a ring.
+  if (&thread != this_thread && thread.region.in_file && !has_spare_room(lock, body.size())) return;
   format::BlockHeader header = thread.slot->block;
   header.flags |= format::block_flags::process_exit | format::block_flags::any_time;
   header.last_ticks = ticks;

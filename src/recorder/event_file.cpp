@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <cerrno>
-#include <utility>
 
+#include "recorder/clock.hpp"
 #include "recorder/crash_point.hpp"
+#include "recorder/definitions.hpp"
 #include "recorder/options.hpp"
 #include "recorder/process.hpp"
 #include "recorder/regions.hpp"
@@ -74,27 +75,29 @@ int write_block(const Lock& lock, std::string_view header, std::string_view body
                        });
 }
 
-/// For the blocks that threads have begun, so that reaching --max-size costs no earlier event.
-std::uint64_t reserved_size() {
-  return std::min(process.state.live_size - process.header.page_size, options.max_size / 4);
-}
-
-/// Whether --max-size allows this many more bytes. The first refusal ends the recording.
-bool claim_room(const Lock& lock, std::uint64_t size) {
+bool fits_max_size(std::uint64_t more) {
   const format::State& state = process.state;
   const std::uint64_t used =
       sizeof(format::FileHeader) + state.events_end + state.live_size + state.definitions_size;
-  if (options.max_size == 0 || used + size <= options.max_size) return true;
-  if (!std::exchange(past_limit, true))
-    say(lock, {"the recording has reached --max-size; later events are only counted"});
-  return false;
+  return options.max_size == 0 || used + more <= options.max_size;
+}
+
+/// Ends the recording if this many more bytes would leave no room for the blocks that threads have
+/// begun. Those may all stay nearly empty, so less is set aside until something fills up.
+void check_max_size(const Lock& lock, std::uint64_t more, bool is_busy) {
+  const std::uint64_t reserved = std::min(process.state.live_size - process.header.page_size,
+                                          options.max_size / (is_busy ? 2 : 8));
+  if (past_limit || fits_max_size(more + reserved)) return;
+  past_limit = true;
+  add_note(lock, format::EntryKind::size_limit, format::bytes_of(read_ticks()));
+  say(lock, {"the recording has reached --max-size; later events are only counted"});
 }
 
 bool is_within_limit(const Lock& lock, const format::BlockHeader& header) {
-  const std::uint64_t size = sizeof header + header.size;
   if (header.kind == format::BlockKind::thread)
-    return (header.flags & format::block_flags::past_limit) == 0 && claim_room(lock, size);
-  return !past_limit && claim_room(lock, size + reserved_size());
+    return (header.flags & format::block_flags::past_limit) == 0;
+  check_max_size(lock, sizeof header + header.size, true);
+  return !past_limit;
 }
 
 }  // namespace
@@ -119,12 +122,20 @@ std::size_t largest_earned_slot(const Lock& /*lock*/) {
 
 void start_event_file(const Lock& /*lock*/) { past_limit = false; }
 
-bool is_past_limit(const Lock& lock) { return past_limit || !claim_room(lock, reserved_size()); }
+bool is_past_limit(const Lock& lock, bool has_filled_a_block) {
+  check_max_size(lock, 0, has_filled_a_block);
+  return past_limit;
+}
 
 bool needs_overwriting(const Lock& /*lock*/, std::size_t body_size) {
   const std::uint64_t used = process.state.events_end - process.state.events_begin;
   return process.header.ring_size != 0 &&
          used + sizeof(format::BlockHeader) + body_size > process.header.ring_size;
+}
+
+bool has_spare_room(const Lock& lock, std::size_t body_size) {
+  return !needs_overwriting(lock, body_size) &&
+         fits_max_size(sizeof(format::BlockHeader) + body_size);
 }
 
 bool ring_is_newer_than(const Lock& lock, std::uint64_t ticks) {

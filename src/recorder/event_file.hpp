@@ -19,11 +19,13 @@ std::size_t largest_earned_slot(const Lock&);
 
 void start_event_file(const Lock&);
 
-/// Whether --max-size leaves no room for a block that begins now. Those begun earlier have theirs.
-bool is_past_limit(const Lock&);
+/// Whether --max-size leaves no room for a block that begins now. Any begun earlier is appended.
+bool is_past_limit(const Lock&, bool has_filled_a_block);
 
 /// Whether a ring would overwrite something to take a block with this much in it.
 bool needs_overwriting(const Lock&, std::size_t body_size);
+/// Whether it fits with no overwriting, and within --max-size.
+bool has_spare_room(const Lock&, std::size_t body_size);
 /// Whether even the oldest block of a ring ends after this time.
 bool ring_is_newer_than(const Lock&, std::uint64_t ticks);
 void count_block_as_overwritten(const Lock&);

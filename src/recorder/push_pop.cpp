@@ -82,7 +82,8 @@ int push(Thread& thread, const Event& event) {
   ++thread.depths[domain];
   if (thread.is_stack_full() || (thread.excess_total != 0 && thread.excess[domain] != 0)) {
     tally(format::Tally::stack_too_deep);
-    record_mistake(thread, format::Mistake::stack_too_deep);
+    // Only the first, or a loop with no pop would fill the recording.
+    if (thread.excess_total == 0) record_mistake(thread, format::Mistake::stack_too_deep);
     change_excess(thread, domain, 1);
     return depth;
   }

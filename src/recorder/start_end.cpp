@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <utility>
 
 #include "recorder/block_writer.hpp"
 #include "recorder/cells.hpp"
@@ -92,9 +93,12 @@ std::uint64_t start_range(Thread& thread, const Event& event, format::RangeKind 
   if (add_and_fetch(started_count, 1) > max_started_ranges) {
     add_and_fetch(started_count, -1);
     tally(format::Tally::too_many_open_ranges);
-    record_mistake(thread, format::Mistake::too_many_open_ranges);
+    // Only the first, or a loop with no end would fill the recording.
+    if (!std::exchange(thread.drops_starts, true))
+      record_mistake(thread, format::Mistake::too_many_open_ranges);
     return unrecorded_id;
   }
+  thread.drops_starts = false;
   const LabelValue label =
       reserve(thread, label_words(event)) ? find_label(thread, event) : label_dropped;
   const bool captures =

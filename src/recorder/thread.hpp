@@ -89,6 +89,7 @@ struct Thread {
   Thread *nested, *interrupted;
   Thread *previous, *next;
 
+  bool drops_starts;           ///< Its last start came past the limit.
   std::uint32_t excess_total;  ///< Open pushes that found the stack full.
   std::array<Frame, max_open_ranges + 1> frames;
   std::array<std::uint32_t, max_domains> depths;

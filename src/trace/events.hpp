@@ -36,7 +36,7 @@ struct Process {
   /// Outside these, events are missing: a ring overwrote them, they came past the size limit, or
   /// they came after the live recording was opened.
   Nanos whole_from_ns = INT64_MIN, whole_to_ns = INT64_MAX;
-  bool has_pauses = false;  ///< Recording was off for some of its life.
+  bool lacks_memory_calls = false;  ///< It has heaps, and a window or a size limit cut something.
 };
 
 inline bool has_wrapped(const Process& process) { return process.whole_from_ns != INT64_MIN; }

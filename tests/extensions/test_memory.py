@@ -125,3 +125,17 @@ def test_the_reports_say_when_they_saw_only_a_part(play):
     # The second window shows the heap empty, so the first one's region was released.
     assert unreleased(windowed) == [("pool", 0x2100, 10, "")]
     assert notes(play(scenario)) == [[], []]
+
+
+@pytest.mark.parametrize("options", [["--capture", "step"], ["--ring", "256K"]])
+def test_the_reports_say_so_too_if_they_saw_nothing(play, options):
+    def scenario(c):
+        c.allocate(c.heap("pool", 0x1000, 4096), (0x1000, 100))
+        c.RangePushA("step")
+        for _ in range(50_000):
+            c.MarkA("filler")
+        c.RangePop()
+
+    report = play(scenario, options=options).stats("-r", "unreleased")
+    assert report["rows"] == []
+    assert "memory_seen_in_part" in [anomaly["kind"] for anomaly in report["anomalies"]]

@@ -185,3 +185,14 @@ def test_many_places_are_cut_short(tmp_path):
         job.finish()
     assert headline(job).endswith("rank 7 in r7, and 3 more elsewhere")
     assert len(stacks(job)["ranks"]) == 11
+
+
+def test_the_comparison_ends_where_the_first_rank_reached_max_size(tmp_path):
+    def script(rank):
+        tasks = f"repeat {(200, 500)[rank]} {{ thread {{ push task; {pairs(50)}; pop }}; join }}"
+        return f"mark first; {tasks}; wait" if rank else f"mark first; wait; {tasks}"
+
+    with start(tmp_path, 2, script, "--max-size", "256K") as job:
+        job.ready()
+        job.finish()
+    assert "of rank 1 has nothing after" in pushpop("stats", job, "-r", "ranks").stderr

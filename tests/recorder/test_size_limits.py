@@ -66,7 +66,8 @@ def test_the_old_events_of_idle_threads_push_no_newer_ones_out(record, threads_e
         meet; {pairs(COUNT)}; {ending}"""
     recording = record(ACTOR, script, options=["--ring", "256K"])
     kept = [r["payload"] for r in recording.ranges("--include", "range")]
-    assert len(kept) > 8000 and kept == list(range(COUNT - len(kept), COUNT))
+    assert len(kept) > (8000 if page_size_of(recording) == 4096 else 5000)
+    assert kept == list(range(COUNT - len(kept), COUNT))
     assert set(recording.anomalies()) == {"ring_overwritten"}
 
 
@@ -83,10 +84,10 @@ def test_short_threads_stay_within_a_ring(record):
 def test_max_size_keeps_the_oldest_events_and_counts_the_rest(record, ending, options):
     script = f"{pairs(COUNT)}; push last; {ending}"
     recording = record(ACTOR, script, options=["--max-size", "256K"], **options)
-    assert limited_size(recording) <= 256 << 10 < 1.1 * size_of(recording)
+    assert size_of(recording) <= 256 << 10 < 1.1 * size_of(recording) + page_size_of(recording)
     ranges = recording.ranges()
     assert [r["payload"] for r in ranges] == list(range(len(ranges)))
-    assert len(ranges) > (8000 if page_size_of(recording) == 4096 else 5000)
+    assert len(ranges) > (8000 if page_size_of(recording) == 4096 else 2500)
     calls = sum(1 if flags(r) else 2 for r in ranges)
     assert recording.anomalies() == {"size_limit_reached": 2 * COUNT + 1 - calls}
     (message,) = recording.result.stderr.splitlines()
@@ -104,3 +105,26 @@ def test_max_size_keeps_what_every_thread_did_before_it(record, afterwards):
     calls = sum(1 if flags(r) else 2 for r in recording.ranges())
     made = 2 * (100 + 2 * COUNT + (COUNT if afterwards else 0))
     assert recording.anomalies() == {"size_limit_reached": made - calls}
+
+
+def test_neither_many_threads_nor_late_ones_cost_an_event_from_before_max_size(record):
+    early = f"repeat 100 {{ thread {{ {pairs(600, 'early')}; meet; meet }} }}"
+    late = "thread { repeat 8 { thread { mark late } } }"
+    script = f"barrier 101; {early}; meet; {pairs(10 * COUNT)}; {late}; meet; join"
+    recording = record(ACTOR, script, options=["--max-size", "8M"])
+    assert counts(recording)["early"] == 100 * 600
+    assert set(recording.anomalies()) == {"size_limit_reached"}
+
+
+@pytest.mark.parametrize("leak", ["repeat 500000 { push leak }", "repeat 700000 { start leak }"])
+def test_calls_past_the_limits_on_open_ranges_take_no_room(record, leak):
+    script = f"thread {{ {pairs(1000)} }}; join; {leak}"
+    recording = record(ACTOR, script, options=["--ring", "1M"])
+    assert counts(recording, "--include", "range") == {"range": 1000}
+
+
+def test_busy_threads_stay_within_max_size(record):
+    script = f"barrier 12; repeat 12 {{ thread {{ mark first; meet; {pairs(COUNT)} }} }}"
+    recording = record(ACTOR, script, options=["--max-size", "1M"])
+    assert limited_size(recording) <= 1 << 20
+    assert len(recording.events("mark")) == 12

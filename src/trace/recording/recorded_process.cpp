@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "format/extensions.hpp"
 #include "settings/host.hpp"
 #include "trace/anomaly_kinds.hpp"
 #include "trace/recording/find_blocks.hpp"
@@ -112,7 +113,6 @@ void find_end(RecordedProcess& recorded, const LoadContext& context, std::uint64
 
 void find_whole_stretch(RecordedProcess& recorded, bool has_wrapped) {
   Process& process = *recorded.process;
-  std::uint64_t last_ticks = recorded.header.start.ticks, first_cut_ticks = UINT64_MAX;
   for (const auto& [id, stream] : recorded.streams) {
     if (stream.blocks.empty()) continue;
     const format::BlockHeader& first = stream.blocks.front().header;
@@ -120,18 +120,19 @@ void find_whole_stretch(RecordedProcess& recorded, bool has_wrapped) {
       process.whole_from_ns =
           std::max(process.whole_from_ns, recorded.clock.of_ticks(first.base_ticks));
     }
-    const std::uint64_t end_ticks = stream.blocks.back().header.last_ticks;
-    last_ticks = std::max(last_ticks, end_ticks);
-    if (stream.end == StreamEnd::lost) first_cut_ticks = std::min(first_cut_ticks, end_ticks);
   }
-  process.has_pauses = std::ranges::none_of(recorded.windows.all(), [&](const Window& window) {
+  if (process.fate == Fate::running) process.whole_to_ns = process.end_ns;
+  const bool is_cut = recorded.tally(Tally::size_limit_reached) != 0;
+  bool has_heaps = false;
+  for (const format::Entry& entry : recorded.definitions.entries()) {
+    has_heaps |= entry.kind == format::extension_entry::heap;
+    if (is_cut && entry.kind == EntryKind::size_limit)
+      process.whole_to_ns = recorded.clock.of_ticks(format::load<std::uint64_t>(entry.body));
+  }
+  const bool has_pauses = std::ranges::none_of(recorded.windows.all(), [&](const Window& window) {
     return window.open_ns <= process.start_ns && window.close_ns >= process.end_ns;
   });
-  if (recorded.tally(Tally::size_limit_reached) != 0) {
-    process.whole_to_ns = recorded.clock.of_ticks(std::min(last_ticks, first_cut_ticks));
-  } else if (process.fate == Fate::running) {
-    process.whole_to_ns = process.end_ns;
-  }
+  process.lacks_memory_calls = has_heaps && (has_pauses || has_wrapped || is_cut);
 }
 
 void report_tallies(RecordedProcess& recorded, const format::State& state) {

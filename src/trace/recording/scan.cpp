@@ -1,9 +1,9 @@
 #include "trace/recording/scan.hpp"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <memory>
+#include <span>
 
 #include "trace/anomaly_kinds.hpp"
 #include "trace/recording/pipeline.hpp"
@@ -98,19 +98,24 @@ class PartScanner {
   std::map<std::size_t, Anomalies> anomalies_;
 };
 
-/// A process's tally of calls past a limit includes those that its threads have a record of.
-void subtract_placed_from_tallies(Anomalies& anomalies) {
-  constexpr std::array tallied{&kinds::name_too_long, &kinds::payload_too_large,
-                               &kinds::stack_too_deep, &kinds::too_many_open_ranges};
-  Anomaly* tally = nullptr;  // It sorts before its threads' entries.
-  for (Anomaly& anomaly : anomalies) {
-    if (std::ranges::count(tallied, anomaly.kind) == 0) continue;
-    if (anomaly.thread == nullptr) {
-      tally = &anomaly;
-    } else if (tally != nullptr && tally->kind == anomaly.kind &&
-               tally->process == anomaly.process) {
-      tally->count -= std::min(tally->count, anomaly.count);
+/// A process's tally of calls past a limit includes those that its threads have a record of. Of a
+/// run of dropped pushes or starts only the first has one, so a lone thread gets the whole tally.
+void move_tallies_to_threads(Anomalies& anomalies) {
+  for (auto tally = anomalies.begin(); tally != anomalies.end(); ++tally) {
+    const AnomalyKind* const kind = tally->kind;
+    const bool comes_in_runs =
+        kind == &kinds::stack_too_deep || kind == &kinds::too_many_open_ranges;
+    if (tally->thread != nullptr ||
+        !(comes_in_runs || kind == &kinds::name_too_long || kind == &kinds::payload_too_large)) {
+      continue;
     }
+    // It sorts just before its threads' entries.
+    const std::span placed(tally + 1,
+                           std::find_if(tally, anomalies.end(), [&](const Anomaly& other) {
+                             return other.kind != kind || other.process != tally->process;
+                           }));
+    if (comes_in_runs && placed.size() == 1) placed[0].count = tally->count;
+    for (const Anomaly& own : placed) tally->count -= std::min(tally->count, own.count);
   }
   std::erase_if(anomalies, [](const Anomaly& anomaly) { return anomaly.count == 0; });
 }
@@ -126,7 +131,7 @@ void scan_parts(const std::vector<Part>& parts, const Scan& scan, const DecodeOp
     scanner.scan_forward(options);
   }
   scanner.add_anomalies(anomalies);
-  subtract_placed_from_tallies(anomalies);
+  move_tallies_to_threads(anomalies);
 }
 
 }  // namespace pushpop::trace
