@@ -41,10 +41,12 @@ void drop(InstanceTimes& times, const InstanceTimes::Instance& instance) {
 /// How far apart two ranks' instances are, on average.
 struct Offsets {
   double starts = 0, ends = 0;
+  double gap = 0;  ///< From the earlier end to the later start: negative if they overlap.
 };
 
 /// A kill or a slice can leave one rank an instance more at either end. Of the ways to pair the
-/// rest, the closest is the true one. Empty if the counts are further apart than that.
+/// rest, the one that overlaps most is the true one: a late rank's start lies nearer to the others'
+/// next start than to their last. Empty if the counts are further apart than that.
 std::optional<Offsets> offsets_between(const InstanceTimes& one, const InstanceTimes& other) {
   if (one.count + other.count <= 1) return Offsets{};
   std::optional<Offsets> best;
@@ -55,9 +57,11 @@ std::optional<Offsets> offsets_between(const InstanceTimes& one, const InstanceT
     if (a.count > b.count) drop(a, a.last);
     if (b.count > a.count) drop(b, b.last);
     if (a.count != b.count || a.count <= 0) continue;
-    const Offsets found{std::abs(double(a.start_sum - b.start_sum)) / double(a.count),
-                        std::abs(double(a.end_sum - b.end_sum)) / double(a.count)};
-    if (!best || found.starts + found.ends < best->starts + best->ends) best = found;
+    const auto mean = [&](auto sum) { return double(sum) / double(a.count); };
+    const Offsets found{std::abs(mean(a.start_sum - b.start_sum)),
+                        std::abs(mean(a.end_sum - b.end_sum)),
+                        mean(std::max(a.start_sum, b.start_sum) - std::min(a.end_sum, b.end_sum))};
+    if (!best || found.gap < best->gap) best = found;
   }
   return best;
 }

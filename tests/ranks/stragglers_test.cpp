@@ -69,6 +69,25 @@ TEST_F(Stragglers, OfTwoRanksTheOneThatWaitsIsNotBlamed) {
   EXPECT_EQ(verdicts(), "0 slow 300;0 late 300;none;");
 }
 
+TEST_F(Stragglers, TheWaitAloneShowsTheLateRankHoweverUnevenTheStepsAndWhereverTheyAreCut) {
+  std::mt19937 random(1);
+  processes = {{.rank = 0}, {.rank = 1}};
+  for (int job = 0; job < 200; ++job) {
+    rows.assign(1, {.shares = {{&processes[1]}, {&processes[0]}}});
+    RankShare &late = rows[0].shares[0], &waiting = rows[0].shares[1];
+    Nanos now = 0;
+    for (int step = 0; step < 3; ++step) {
+      const Nanos arrival = now + 3000 + Nanos(random() % 4000), end = arrival + reduce_ns;
+      const bool was_killed = step == 2 && job % 2 == 1, is_cut_off = step == 0 && job % 3 == 1;
+      if (!is_cut_off) waiting.add(now + 100, end, end - now - 100);
+      if (!was_killed) late.add(arrival, end, reduce_ns);
+      now = end;
+    }
+    find_stragglers(rows);
+    ASSERT_EQ(verdicts().substr(0, 6), "1 late") << job;
+  }
+}
+
 TEST_F(Stragglers, AWholeHostMayBeLate) {
   run(64, 8, 1'000'000, [](int rank) { return rank / 8 == 2 ? 400 : 100; });
   ASSERT_TRUE(rows[0].straggler && rows[1].straggler);
