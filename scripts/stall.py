@@ -19,6 +19,13 @@ ROUND = 0.01
 SPARED = ("cc1", "cicc", "clang", "chrom", "node")
 
 
+def is_spared(process: psutil.Process) -> bool:
+    # fish takes a child that stops for a suspended job, and goes on without it.
+    return bool(process.name().startswith(SPARED)) or any(
+        parent.name() == "fish" for parent in process.parents()
+    )
+
+
 def stall_descendants(command: subprocess.Popen[bytes], chance: random.Random) -> None:
     root = psutil.Process(command.pid)
     resume_at: dict[psutil.Process, float] = {}
@@ -36,7 +43,7 @@ def stall_descendants(command: subprocess.Popen[bytes], chance: random.Random) -
                 if process in resume_at or chance.random() > STALLS_PER_SECOND * ROUND:
                     continue
                 with contextlib.suppress(psutil.NoSuchProcess):
-                    if not process.name().startswith(SPARED):
+                    if not is_spared(process):
                         process.suspend()
                         resume_at[process] = time.monotonic() + LONGEST_STALL * chance.random() ** 4
             time.sleep(ROUND)
