@@ -40,7 +40,7 @@ int record_command(RecordArguments& arguments) {
     if (is_new) rmdir(recorder.directory.c_str());
     throw;
   }
-  const int status = child->wait([&log] { log.watch(); });
+  const int status = child->wait([&] { log.watch(child->pid()); });
   log.note_death(child->pid());
 
   if (!arguments.quiet) print_outcome(recorder, member, {child->pid(), status});

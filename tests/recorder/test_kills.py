@@ -3,6 +3,7 @@
 import os
 import random
 import re
+import signal
 import struct
 import time
 
@@ -120,11 +121,16 @@ def test_a_kill_needs_no_launcher(tmp_path):
     assert recording.ranges()[1]["end_ns"] >= recording.events("mark")[0]["start_ns"]
 
 
-def test_an_unfinished_range_lasts_until_the_death_that_record_saw(tmp_path):
+@pytest.mark.parametrize("record_is_stopped", [False, True])
+def test_an_unfinished_range_lasts_until_the_death_that_record_saw(tmp_path, record_is_stopped):
     with Job(tmp_path / "run", ACTOR, "push hung; say_ids; hang") as job:
         pid = int(job.line().split()[0])
+        if record_is_stopped:
+            job.process.send_signal(signal.SIGSTOP)
         time.sleep(0.1)
         os.kill(pid, 9)
+        time.sleep(0.05)
+        job.process.send_signal(signal.SIGCONT)
         job.finish(status=137)
     (hung,) = job.ranges()
     assert hung["end_ns"] - hung["start_ns"] > 100e6

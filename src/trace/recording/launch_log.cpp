@@ -87,14 +87,14 @@ void LaunchLog::note_gone(Watched& process) const try {
   // Without it, the process's unfinished ranges end at its last event.
 }
 
-void LaunchLog::watch() {
+void LaunchLog::watch(std::optional<std::int64_t> child_pid) {
   if (settings::clock_ns(CLOCK_MONOTONIC) >= next_listing_ns_) find_new_processes();
   for (auto& [stem, process] : processes_) {
     if (!process.key) continue;
     const std::int64_t now = settings::clock_ns(CLOCK_MONOTONIC);
     if (runs_here(*process.key, header_.key)) {
       process.seen_ns = now;
-    } else if (process.key->birth != 0) {
+    } else if (process.key->birth != 0 && process.key->pid != child_pid) {
       note_gone(process);
     }
   }
@@ -106,7 +106,7 @@ void LaunchLog::note_death(std::int64_t pid) {
   for (auto& [stem, process] : processes_) {
     if (process.key && process.key->pid == pid) process.seen_ns = now;
   }
-  watch();
+  watch(std::nullopt);
 }
 
 std::optional<std::int64_t> running_launcher(const Listing& listing) {

@@ -20,9 +20,10 @@ class LaunchLog {
 
   const format::FileHeader& header() const { return header_; }
 
-  /// Looks for new processes, and notes those that have gone. Call it a few times a second. Like
-  /// note_death(), it throws nothing: the job matters more than these notes.
-  void watch();
+  /// Looks for new processes, and notes those that have gone, but for the launcher's own child,
+  /// which is note_death()'s. Call it a few times a second. Neither throws: the job matters more
+  /// than these notes.
+  void watch(std::optional<std::int64_t> child_pid);
   /// The launcher's own child has just ended.
   void note_death(std::int64_t pid);
   /// Removes the file, as for a job that never began.
