@@ -1,9 +1,14 @@
 """Reading a recording while it is written, and recordings from elsewhere."""
 
+import itertools
+import json
 import os
 import signal
+import subprocess
 import time
 
+import pytest
+from harness import PUSHPOP, program
 from recorder.actor import ACTOR, STRESS, Job, names, outline, pairs, stacks
 
 
@@ -46,6 +51,42 @@ def test_a_ring_that_wraps_as_fast_as_it_can_is_never_torn(tmp_path):
             assert set(job.anomalies()) <= {"ring_overwritten"}
             (thread,) = stacks(job)["threads"]
             assert names(thread["open"]) in (["outer0"], ["outer0", "pushed0"])
+
+
+@pytest.mark.no_sanitize
+@pytest.mark.parametrize("options", [[], ["--ring", "256K"]], ids=["growing", "ring"])
+@pytest.mark.parametrize("command", [["dump"], ["stacks", "--format", "json"]], ids=lambda c: c[0])
+def test_a_thread_may_move_on_between_any_two_reads(tmp_path, command, options):
+    script = f"push outer; {pairs(100)}; wait; {pairs(12_000)}; wait"
+    for read in itertools.count(1):
+        with Job(tmp_path / str(read), ACTOR, script, options=options) as job:
+            job.ready()
+            reader = subprocess.Popen(
+                [PUSHPOP, *command, job.path],
+                env=os.environ
+                | {"LD_PRELOAD": str(program("libheld_read.so")), "HELD_READ": str(read)},
+                stdin=subprocess.PIPE,
+                stdout=(output := (tmp_path / "output").open("w+")),
+                stderr=subprocess.PIPE,
+            )
+            was_held = reader.stderr.readline() == b"held\n"
+            job.step()
+            errors = reader.communicate()[1]
+        with output:
+            output.seek(0)
+            if command[0] == "dump":
+                first = json.loads(output.readline())
+                assert (first["name"], first.get("unfinished")) == ("outer", True), read
+            else:
+                [thread] = json.load(output)["threads"]
+                assert names(thread["open"]) == ["outer"], read
+        assert reader.returncode == 0 and b"damaged" not in errors, read
+        if not was_held:
+            break
+    if read == 1:
+        pytest.skip(
+            "this pushpop is for another machine, and cannot load the library that holds it"
+        )
 
 
 def test_each_view_is_a_longer_prefix(tmp_path):

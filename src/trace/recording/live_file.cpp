@@ -1,6 +1,7 @@
 #include "trace/recording/live_file.hpp"
 
 #include <algorithm>
+#include <set>
 #include <span>
 #include <thread>
 
@@ -81,15 +82,25 @@ void LiveFile::for_each_region(format::RegionKind kind, Visit visit) const {
 
 std::vector<LiveSlot> LiveFile::read_slots() {
   std::vector<LiveSlot> slots;
-  for_each_region(format::RegionKind::slot, [&](std::uint64_t offset, std::uint64_t size, auto) {
-    std::optional<LiveSlot> slot =
-        with_retries(is_changing_, [&] { return try_slot(offset, size); });
-    if (!slot) {
-      report("a thread's last block is damaged");
-    } else if (slot->stream != 0) {
-      slots.push_back(std::move(*slot));
-    }
-  });
+  std::set<std::uint64_t> streams;
+  // A pass misses a thread that moves to a larger slot meanwhile, which most do twice at most.
+  for (int pass = 0; pass < (is_changing_ ? 3 : 1); ++pass) {
+    for_each_region(format::RegionKind::slot, [&](std::uint64_t offset, std::uint64_t size, auto) {
+      if (pass != 0) {
+        const auto owner =
+            file_.read_as<std::uint64_t>(offset + offsetof(format::Slot, head.owner));
+        if (owner == 0 || streams.contains(owner / format::guard)) return;
+      }
+      std::optional<LiveSlot> slot =
+          with_retries(is_changing_, [&] { return try_slot(offset, size); });
+      if (!slot) {
+        report("a thread's last block is damaged");
+      } else if (slot->stream != 0) {
+        streams.insert(slot->stream);
+        slots.push_back(std::move(*slot));
+      }
+    });
+  }
   return slots;
 }
 
