@@ -1,5 +1,7 @@
 // GPU work, and the CUDA calls that launched it.
+#include <algorithm>
 #include <functional>
+#include <iterator>
 #include <map>
 #include <span>
 
@@ -95,13 +97,16 @@ class GpuConverter {
   BatchBuilder out_;
 };
 
+/// The events themselves if no name is filtered, or else copies in `room`.
 template <typename Event>
-std::vector<Event> kept_by_name(std::vector<Event> events, const trace::Selection& selection,
-                                auto name_of) {
-  if (selection.filters_names()) {
-    std::erase_if(events, [&](const Event& event) { return !selection.keeps(name_of(event), ""); });
-  }
-  return events;
+std::span<const Event> kept_by_name(const std::vector<Event>& events,
+                                    const trace::Selection& selection, auto name_of,
+                                    std::vector<Event>& room) {
+  if (!selection.filters_names()) return events;
+  room.clear();
+  std::ranges::copy_if(events, std::back_inserter(room),
+                       [&](const Event& event) { return selection.keeps(name_of(event), ""); });
+  return room;
 }
 
 trace::Anomalies read_gpu_work(const trace::Selection& selection, const trace::Source& source,
@@ -109,8 +114,9 @@ trace::Anomalies read_gpu_work(const trace::Selection& selection, const trace::S
   for (const trace::Process& process : source.processes()) {
     GpuConverter converter(process, source.threads());
     converter.find_launchers(source);
+    std::vector<trace::GpuWork> room;
     source.scan_gpu(process, [&](const trace::GpuBatch& batch) {
-      const auto work = kept_by_name(batch.work, selection, exports::gpu_work_name);
+      const auto work = kept_by_name(batch.work, selection, exports::gpu_work_name, room);
       if (!work.empty()) sink(converter.convert_work(work));
     });
   }
@@ -121,8 +127,9 @@ trace::Anomalies read_cuda_calls(const trace::Selection& selection, const trace:
                                  const BatchSink& sink) {
   for (const trace::Process& process : source.processes()) {
     GpuConverter converter(process, source.threads());
+    std::vector<trace::CudaCall> room;
     source.scan_gpu(process, [&](const trace::GpuBatch& batch) {
-      const auto calls = kept_by_name(batch.calls, selection, exports::cuda_call_name);
+      const auto calls = kept_by_name(batch.calls, selection, exports::cuda_call_name, room);
       if (!calls.empty()) sink(converter.convert_calls(calls));
     });
   }

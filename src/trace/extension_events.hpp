@@ -30,8 +30,6 @@ namespace memory_actions {
 inline constexpr std::string_view region_register = "region_register";
 inline constexpr std::string_view region_resize = "region_resize";
 inline constexpr std::string_view region_name = "region_name";
-inline constexpr std::string_view heap_unregister = "heap_unregister";
-inline constexpr std::string_view heap_reset = "heap_reset";
 inline constexpr std::string_view region_unregister = "region_unregister";
 }  // namespace memory_actions
 

@@ -3,7 +3,8 @@ import re
 
 import pytest
 from harness import ROOT, pushpop
-from recorder.actor import ACTOR
+
+from recorder import actor
 
 pytestmark = pytest.mark.sanitize
 
@@ -49,20 +50,16 @@ def test_each_finding_has_its_place_count_and_remedy(scene):
     ids=["name", "stack"],
 )
 def test_a_call_past_a_limit_has_its_place(record, script, kind, count):
-    recording = record(ACTOR, f"thread {{ name_thread loader; push load; {script}; pop }}")
-    [found] = json.loads(pushpop("check", recording, "--format", "json", status=1).stdout)[
-        "anomalies"
-    ]
+    recording = record(actor.ACTOR, f"thread {{ name_thread loader; push load; {script}; pop }}")
+    [found] = actor.findings(recording)["anomalies"]
     keys = ("kind", "count", "thread_name", "nearest_range")
     assert [found[key] for key in keys] == [kind, count, "loader", "load"]
 
 
 def test_a_call_past_a_limit_in_a_pause_is_still_counted(record):
     script = f"register {'x' * 5000} via=registered; push step; mark {'y' * 5000}; pop"
-    recording = record(ACTOR, script, options=["--capture", "step"])
-    found = json.loads(pushpop("check", recording, "--format", "json", status=1).stdout)[
-        "anomalies"
-    ]
+    recording = record(actor.ACTOR, script, options=["--capture", "step"])
+    found = actor.findings(recording)["anomalies"]
     assert [(f["count"], f["nearest_range"]) for f in found] == [(1, None), (1, "step")]
 
 

@@ -114,9 +114,9 @@ def test_the_reports_say_when_they_saw_only_a_part(play):
             c.RangePop()
             c.release(address + 0x100)
 
-    def notes(recording, *options):
+    def notes(recording):
         return [
-            [anomaly["kind"] for anomaly in recording.stats("-r", report, *options)["anomalies"]]
+            [anomaly["kind"] for anomaly in recording.stats("-r", report)["anomalies"]]
             for report in ("memory", "unreleased")
         ]
 

@@ -14,8 +14,8 @@ namespace {
 
 /// By format::MemoryAction, from 1.
 constexpr std::array<std::string_view, 17> memory_action_names{"heap_register",
-                                                               memory_actions::heap_unregister,
-                                                               memory_actions::heap_reset,
+                                                               "heap_unregister",
+                                                               "heap_reset",
                                                                memory_actions::region_register,
                                                                memory_actions::region_resize,
                                                                memory_actions::region_unregister,
