@@ -4,14 +4,6 @@ find_path(PUSHPOP_UTFCPP_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 
 include(CheckCXXCompilerFlag)
 check_cxx_compiler_flag(-mtls-dialect=gnu2 PUSHPOP_HAS_TLS_DESCRIPTORS)
-set(aligned_jumps -mbranches-within-32B-boundaries)
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  string(PREPEND aligned_jumps -Wa,)
-endif()
-check_cxx_compiler_flag(${aligned_jumps} PUSHPOP_HAS_ALIGNED_JUMPS)
-if(PUSHPOP_HAS_ALIGNED_JUMPS)
-  set_property(GLOBAL PROPERTY PUSHPOP_ALIGNED_JUMPS ${aligned_jumps})
-endif()
 
 # pushpop_recorder_library(<target>): the recorder. The tests build a second one with crash points.
 set_property(GLOBAL PROPERTY PUSHPOP_RECORDER_SOURCES ${sources})
@@ -32,8 +24,14 @@ function(pushpop_recorder_library target)
     target_compile_options(${target} PRIVATE -mtls-dialect=gnu2)
   endif()
   # Skylake and Cascade Lake keep no decoded jump that touches a 32-byte boundary in their cache.
-  get_property(aligned_jumps GLOBAL PROPERTY PUSHPOP_ALIGNED_JUMPS)
-  target_compile_options(${target} PRIVATE ${aligned_jumps})
+  set(aligned_jumps -mbranches-within-32B-boundaries)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    string(PREPEND aligned_jumps -Wa,)
+  endif()
+  check_cxx_compiler_flag(${aligned_jumps} PUSHPOP_HAS_ALIGNED_JUMPS)
+  if(PUSHPOP_HAS_ALIGNED_JUMPS)
+    target_compile_options(${target} PRIVATE ${aligned_jumps})
+  endif()
   # Never unloaded, as clients keep its addresses. Bound at once, as signal handlers may call it.
   target_link_options(${target} PRIVATE
     LINKER:-z,nodelete LINKER:-z,now LINKER:-z,defs LINKER:--as-needed
